@@ -21,7 +21,7 @@ struct Source {
 enum class Objective : std::uint8_t { energy, cycles, edp };
 
 struct TilingOptions {
-  Objective objective = Objective::energy;
+  Objective objective = Objective::edp;
   std::optional<Source> constraints = {};
   std::map<std::string, std::int64_t> dims = {};  // Sizes that the workload leaves open.
   int threads = 0;                                // 0 for all cores.
@@ -55,6 +55,7 @@ struct Tiling {
   double cycles = 0;
   double lower_bound = 0;  // Of the objective.
   bool proven = false;
+  bool cut_off = false;  // A budget of work, the time limit or `stop` ended its search early.
 };
 
 struct Tilings {

@@ -12,6 +12,7 @@ class NotModelled(Record):
     name: str
     op: str
     reason: str
+    essential: bool
 
 
 class Search(Record):
@@ -22,6 +23,7 @@ class Search(Record):
     lower_bound: float
     gap: float | None
     proven: bool
+    cut_off: bool
     given: bool
 
 
@@ -96,6 +98,8 @@ class Cost(Record):
 
 class Total(Cost):
     layers: int
+    batch: int | None
+    runs_per_second: float | None
     inferences_per_second: float | None
     levels: list[Level]
 
@@ -117,17 +121,21 @@ class LayerResult(Cost):
 
 
 def _cost_row(cost: Row) -> Row:
-    search = {
-        key: cost["search"][key] for key in ("lower_bound", "gap", "proven") if "search" in cost
-    }
+    keys = ("lower_bound", "gap", "proven", "cut_off")
+    search = {key: cost["search"][key] for key in keys if key in cost.get("search", {})}
     levels = {f"{level['name']}.energy_pj": level["energy_pj"] for level in cost.get("levels", [])}
     return scalars(cost) | search | levels
+
+
+def _cut_off_lines(search: "Search | ScheduleSearch | None") -> list[str]:
+    return ["The search was cut off"] if search and search.cut_off else []
 
 
 class Reached(Record):
     energy_pj: float
     cycles: float
     proven: bool
+    cut_off: bool
     gap: float | None
 
 
@@ -139,6 +147,7 @@ class Doubling(Record):
     energy_pj: float | None
     cycles: float | None
     proven: bool | None
+    cut_off: bool | None
     gap: float | None
     reason: str | None
 
@@ -202,7 +211,8 @@ class Result(Charted):
         total = self.total
         return [
             f"In all {total.macs:,} MACs, {total.energy_pj:,.0f} pJ and "
-            f"{total.cycles:,.0f} cycles, at {total.utilization:.1%} utilisation"
+            f"{total.cycles:,.0f} cycles, at {total.utilization:.1%} utilisation",
+            *_cut_off_lines(total.search),
         ]
 
 
@@ -328,6 +338,19 @@ class Bill(Record):
 
 class ScheduleTotal(Bill):
     peak_bytes: int
+    time_ms: float | None
+    power_mw: float | None
+
+
+class ScheduleSearch(Record):
+    """How good a schedule is known to be."""
+
+    objective: str
+    value: float
+    lower_bound: float
+    gap: float | None
+    proven: bool
+    cut_off: bool
 
 
 class Block(Record):
@@ -374,6 +397,7 @@ class Schedule(Charted):
     offchip_lower_bound_bytes: int | None
     objective: str | None
     proven: bool | None
+    search: ScheduleSearch | None
     groups: list[Group]
     finding: Finding | None
     deadline_cycles: float | None
@@ -395,7 +419,7 @@ class Schedule(Charted):
             f"{total.offchip_bytes:,} B off chip"
             for title, total in (("In all", self.total), ("Layer by layer", self.layer_by_layer))
             if total
-        ]
+        ] + _cut_off_lines(self.search)
 
 
 class Side(Record):
@@ -506,6 +530,8 @@ class Design(Record):
     latency_ms: float | None
     power_mw: float | None
     proven: bool | None
+    cut_off: bool | None
+    refitted: bool | None
     gap: float | None
     lower_bound: Figures | None
     reason: str | None

@@ -39,7 +39,8 @@ Tiling tiling_of(const LayerResult& layer) {
                 .energy_pj = layer.cost.energy.total_pj,
                 .cycles = layer.cost.timing.cycles,
                 .lower_bound = layer.search.value().lower_bound,
-                .proven = layer.search.value().proven};
+                .proven = layer.search.value().proven,
+                .cut_off = layer.search.value().cut_off};
   for (const NestLoop& loop : layer.nest.loops) {
     tiling.loops.push_back({problem.layer.dimensions[loop.dimension].name, loop.factor,
                             loop.array == kInTime ? "" : problem.arrays[loop.array].name});

@@ -37,13 +37,14 @@ class Map final : public Command {
 
   Result search(const Job& job, Notices& notices) const {
     ProgressLine line;
-    MapOptions options = search_.options_for(job);
+    const std::optional<double> deadline = deadline_.cycles_for(job);
+    MapOptions options = search_.options_for(job, deadline);
     options.progress = [&line](const MapProgress& progress) {
       line.show(fmt::format("{} of {} distinct layers mapped; Ctrl-C gives the best so far",
                             progress.finished, progress.distinct));
     };
-    return map_as_asked(job, job_.layers, options, deadline_.cycles_for(job),
-                        output_.wants_finding(), notices, show_doublings(line));
+    return map_as_asked(job, job_.layers, options, deadline, output_.wants_finding(), notices,
+                        show_doublings(line));
   }
 
   JobArguments job_;

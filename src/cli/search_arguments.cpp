@@ -8,16 +8,16 @@
 namespace tilewright::cli {
 
 void SearchArguments::declare(Flags& flags) {
-  flags.add_named({"--objective", "", "What to optimise; energy, unless the files name another"},
+  flags.add_named({"--objective", "", "What to optimise; edp, unless the files name another"},
                   kAllObjectives, objective_);
   flags.add({"--utilization-exponent", "X", "The power of the utilisation in wart; 1 by default"},
             [this](const std::string& text) { exponent_ = parse_exponent(text); });
   declare_effort(flags, options_.threads, options_.time_limit);
 }
 
-MapOptions SearchArguments::options_for(const Job& job) const {
+MapOptions SearchArguments::options_for(const Job& job, std::optional<double> deadline) const {
   MapOptions options = options_;
-  choose_objective(job, objective_, exponent_, options);
+  choose_objective(job, objective_, exponent_, deadline, options);
   options.stop = &catch_interrupt();
   return options;
 }

@@ -15,7 +15,7 @@ class SearchArguments {
   void declare(Flags& flags);
 
   // Without --objective, the job's files choose it. From here on, Ctrl-C ends the search.
-  MapOptions options_for(const Job& job) const;
+  MapOptions options_for(const Job& job, std::optional<double> deadline = {}) const;
 
  private:
   MapOptions options_;

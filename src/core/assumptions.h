@@ -54,6 +54,8 @@ struct ChipAssumptions {
   // How the marks of an even mapping rise and slide: see raise_mark().
   bool reuse_across_levels = true;    // A tile stays put over loops above its parent's level.
   bool overlap_across_arrays = true;  // A window slides although it is unrolled below that loop.
+  // Each layer finds its operands in the top memories anew, so they need not hold the network.
+  bool reloads_each_layer = false;
   bool operator==(const ChipAssumptions&) const = default;
 };
 

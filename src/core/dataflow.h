@@ -57,7 +57,9 @@ struct Step {
   Constraints constraints;
   std::vector<int> memories;  // Per memory of the problem, its place in Dataflow::memories.
   std::vector<std::string> riders;
-  double rider_pj = 0;            // For each element of the output.
+  double rider_pj = 0;            // For each element of the output, as are the next two.
+  double rider_cycles = 0;        // Of the riders on the layer's own compute unit.
+  double side_cycles = 0;         // Of those on the busiest other unit, which works alongside.
   std::vector<int> opaque_reads;  // The values of an operator that is not modelled.
   std::vector<int> opaque_writes;
   int sums = kNone;  // The value that takes its unfinished sums, should a group cut its reduction.

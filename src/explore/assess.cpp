@@ -6,6 +6,7 @@
 #include "core/stopwatch.h"
 #include "explore/bounds.h"
 #include "explore/pricing.h"
+#include "explore/refit.h"
 #include "mapper/out_of_time.h"
 #include "mapper/request_key.h"
 #include "network/scheduler.h"
@@ -15,8 +16,6 @@ namespace {
 
 using sched::Cost;
 
-// On one thread, as long as `map` takes on two.
-constexpr double kDefaultSeconds = 16;
 constexpr double kMostStretch = 64;
 
 double thread_seconds() {
@@ -33,7 +32,7 @@ struct Task {
   std::vector<double> uses;  // Per workload.
   double weight = 0;         // Over all of them.
   Cost cost;                 // Once it is mapped.
-  Cost least;  // Its bounds, or its cost if that is proven: a longer search gives no less.
+  Cost least;  // Its bounds, or what its proven cost shows that no further search can beat.
 };
 
 std::vector<Task> tasks_of(const Architecture& chip, const std::vector<Workload>& workloads) {
@@ -60,11 +59,12 @@ class LayerByLayer {
                const Method& method, const std::atomic<bool>* stop)
       : tasks_(tasks_of(candidate.chip, workloads)),
         area_mm2_(area_of(candidate.chip)),
+        envelope_(candidate.envelope),
         workloads_(workloads.size()),
         options_{.objective = candidate.objective, .threads = 1, .stop = stop},
         // Without a time limit, a search under `ports` timing ends after a fixed amount of work.
         timed_(method.seconds || candidate.chip.assume.timing != TimingModel::ports),
-        seconds_(method.seconds.value_or(kDefaultSeconds) * static_cast<double>(workloads_)) {
+        seconds_(method.seconds.value_or(kSecondsByLayer) * static_cast<double>(workloads_)) {
     // The layers that weigh most raise the bound soonest.
     std::ranges::stable_sort(tasks_, std::greater{}, [](const Task& task) {
       return task.weight * static_cast<double>(task.request.problem.layer.points());
@@ -79,11 +79,11 @@ class LayerByLayer {
     if (rivals.rule_out({Limits::kNone, Limits::kNone, area_mm2_})) {
       for (Task& task : tasks_) {
         task.least = least_cost(task.request);
-        if (hopeless()) return {Outcome::Kind::bounded, total(&Task::least)};
+        if (hopeless()) return bounded();
       }
     }
     for (std::size_t i = 0; i < tasks_.size(); ++i) {
-      if (hopeless()) return {Outcome::Kind::bounded, total(&Task::least)};
+      if (hopeless()) return bounded();
       map(tasks_[i], tasks_.size() - i);
     }
     return measured();
@@ -124,10 +124,24 @@ class LayerByLayer {
     const double share = std::max(0.25, 1 / static_cast<double>(layers_left));
     const MappedLayer found = search(task.request, left * share);
     task.cost = {found.cost.energy.total_pj, found.cost.timing.cycles};
-    if (found.proven) task.least = task.cost;
+    if (found.proven) raise_bounds(task);
+    cut_off_ = cut_off_ || found.cut_off;
     value_ += found.value * task.weight;
     lower_bound_ += found.lower_bound * task.weight;
     proven_ = proven_ && found.proven;
+  }
+
+  // A refit may trade either figure for the other, so only the objective's own is then a bound.
+  void raise_bounds(Task& task) const {
+    const bool settled = !envelope_.limits_any();
+    if (settled || options_.objective == Objective::energy) {
+      task.least.energy_pj = task.cost.energy_pj;
+    }
+    if (settled || options_.objective == Objective::cycles) task.least.cycles = task.cost.cycles;
+  }
+
+  Outcome bounded() const {
+    return {.kind = Outcome::Kind::bounded, .total = total(&Task::least), .envelope = envelope_};
   }
 
   Outcome measured() const {
@@ -136,6 +150,7 @@ class LayerByLayer {
     for (const Task& task : tasks_) {
       for (std::size_t w = 0; w < workloads_; ++w) outcome.networks[w] += task.cost * task.uses[w];
     }
+    outcome.cut_off = cut_off_;
     if (proven_) {
       outcome.gap = 0;
     } else if (lower_bound_ > 0) {
@@ -147,6 +162,7 @@ class LayerByLayer {
   double start_ = thread_seconds();
   std::vector<Task> tasks_;
   double area_mm2_;
+  Envelope envelope_;
   std::size_t workloads_;
   MapOptions options_;
   bool timed_;
@@ -154,39 +170,37 @@ class LayerByLayer {
   double value_ = 0;
   double lower_bound_ = 0;
   bool proven_ = true;
+  bool cut_off_ = false;
 };
 
-// A layer's bounds do not hold in a schedule, which spares it traffic, so nothing is skipped.
-Outcome by_schedule(const Candidate& candidate, const std::vector<Workload>& workloads,
-                    const Method& method, const std::atomic<bool>* stop) {
-  sched::ScheduleOptions options;
-  options.aim = candidate.objective == Objective::energy   ? sched::Aim::energy
-                : candidate.objective == Objective::cycles ? sched::Aim::cycles
-                                                           : sched::Aim::edp;
-  options.threads = 1;
-  options.time_limit = method.seconds;
-  options.stop = stop;
-  Outcome outcome{.proven = true};
-  for (const Workload& workload : workloads) {
-    const sched::Scheduled found =
-        find_schedule(sched::lower(workload.network, candidate.chip), options);
-    outcome.networks.push_back(found.total.bill.cost);
-    outcome.total += found.total.bill.cost * workload.weight;
-    outcome.proven = outcome.proven && found.proven;
-  }
-  if (outcome.proven) outcome.gap = 0;
-  return outcome;
+sched::Aim aim_of(Objective objective) {
+  return objective == Objective::energy   ? sched::Aim::energy
+         : objective == Objective::cycles ? sched::Aim::cycles
+                                          : sched::Aim::edp;
 }
 
 }  // namespace
+
+bool Outcome::settles(const Envelope& wanted) const {
+  if (cut_off) return false;
+  if (kind == Kind::bounded) return envelope.limits_any() || !wanted.limits_any();
+  if (kind != Kind::measured) return true;
+  return envelope.limits_any() ? envelope == wanted : wanted.admits(total.energy_pj, total.cycles);
+}
 
 std::optional<Outcome> assess(const Candidate& candidate, const std::vector<Workload>& workloads,
                               const Method& method, const Rivals& rivals,
                               const std::atomic<bool>* stop) {
   Outcome outcome;
   try {
-    outcome = method.schedule ? by_schedule(candidate, workloads, method, stop)
+    const Assignment assignment{candidate, workloads, method, stop};
+    // A layer's bounds do not hold in a schedule, which spares it traffic, so nothing is skipped.
+    outcome = method.schedule ? schedule_all(assignment, aim_of(candidate.objective))
                               : LayerByLayer(candidate, workloads, method, stop).run(rivals);
+    if (outcome.kind == Outcome::Kind::measured && !stopped(stop) &&
+        !candidate.envelope.admits(outcome.total.energy_pj, outcome.total.cycles)) {
+      outcome = refit(assignment, outcome);
+    }
   } catch (const Error& error) {
     outcome.kind =
         mapper::is_out_of_time(error) ? Outcome::Kind::out_of_time : Outcome::Kind::infeasible;

@@ -17,7 +17,7 @@ struct Workload {
   double weight = 1;  // How often it runs.
 };
 
-// What is known of one design. It holds whatever the limits and the other designs are.
+// What is known of one design. It holds whatever the other designs are.
 struct Outcome {
   enum class Kind : std::uint8_t { measured, bounded, infeasible, out_of_time };
 
@@ -27,6 +27,13 @@ struct Outcome {
   bool proven = false;
   std::optional<double> gap;  // In the objective; empty where there is no bound.
   std::string reason;         // Why it has no figures.
+  bool cut_off = false;       // A budget of work or a time limit ended one of its searches early.
+  // Of a measured design, what it was refitted to. Bounds that have one hold for every mapping, and
+  // others only for those of the objective.
+  Envelope envelope;
+
+  // Whether a design with this envelope needs no new search.
+  bool settles(const Envelope& wanted) const;
 };
 
 // What a design must beat to be worth its searches.
@@ -42,7 +49,7 @@ struct Rivals {
 
 // Maps or schedules the workloads on one thread. By layer, it starts from each layer's bounds,
 // replaces them with its cost one by one, and gives up once the rivals rule out the sum.
-// Empty when `stop` was set.
+// A design that leaves its envelope is then refitted. Empty when `stop` was set.
 std::optional<Outcome> assess(const Candidate& candidate, const std::vector<Workload>& workloads,
                               const Method& method, const Rivals& rivals,
                               const std::atomic<bool>* stop = nullptr);

@@ -16,15 +16,16 @@ enum class Standing : std::uint8_t {
   skipped,     // Its bounds are dominated, so its searches were not finished.
   over_limit,  // By its figures or by its bounds.
   infeasible,
-  pending,  // The sweep was stopped first.
+  pending,     // The sweep was stopped first.
+  incomplete,  // A workload leaves out so much that its totals would mislead.
 };
-inline constexpr std::array kStandings{Standing::front,      Standing::dominated,
-                                       Standing::skipped,    Standing::over_limit,
-                                       Standing::infeasible, Standing::pending};
+inline constexpr std::array kStandings{
+    Standing::front,      Standing::dominated, Standing::skipped,   Standing::over_limit,
+    Standing::infeasible, Standing::pending,   Standing::incomplete};
 
 inline std::string_view name_of(Standing standing) {
-  constexpr std::array kNames{"front",      "dominated",  "skipped",
-                              "over_limit", "infeasible", "pending"};
+  constexpr std::array kNames{"front",      "dominated", "skipped",   "over_limit",
+                              "infeasible", "pending",   "incomplete"};
   return kNames[static_cast<std::size_t>(standing)];
 }
 
@@ -32,11 +33,12 @@ struct DesignRow {
   int id = 0;                       // From 1, in the order of the space file.
   std::vector<std::string> values;  // Per parameter; empty where it does not apply.
   Standing standing = Standing::pending;
-  std::string reason;  // For one that is infeasible or over a limit.
+  std::string reason;  // For one that is infeasible, incomplete or over a limit.
   std::optional<double> area_mm2;
   std::optional<Outcome> outcome;
 
   bool measured() const { return outcome && outcome->kind == Outcome::Kind::measured; }
+  bool refitted() const { return measured() && outcome->envelope.limits_any(); }
   bool bounded() const { return outcome && outcome->kind == Outcome::Kind::bounded; }
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "explore/front.h"
 #include "explore/pricing.h"
 
 namespace tilewright::explore {
@@ -139,6 +140,11 @@ bool advance(const DesignSpace& space, Design& design) {
 
 }  // namespace
 
+bool Envelope::admits(double energy_pj, double taken_cycles) const {
+  return !exceeds(taken_cycles, cycles) &&
+         (taken_cycles == 0 || !exceeds(energy_pj / taken_cycles, pj_per_cycle));
+}
+
 std::vector<Design> designs_of(const DesignSpace& space) {
   std::vector<Design> designs;
   std::set<std::string> seen;
@@ -176,8 +182,14 @@ std::vector<std::string> parameters_of(const DesignSpace& space) {
   return names;
 }
 
+Envelope envelope_of(const DesignSpace& space) {
+  const double clock_mhz = space.base.clock_mhz;
+  return {space.limits.cycles,
+          clock_mhz > 0 ? space.limits.power_mw * 1e3 / clock_mhz : Limits::kNone};
+}
+
 Candidate build(const DesignSpace& space, const CostTable& table, const Design& design) {
-  Candidate candidate{space.base, space.objective};
+  Candidate candidate{space.base, space.objective, envelope_of(space)};
   std::vector<Setting> settings = settings_of(space, design);
   // The general knobs come before the particular ones, which then refine them.
   std::ranges::stable_sort(settings, {}, &Setting::knob);

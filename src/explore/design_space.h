@@ -17,6 +17,7 @@
 //   design_space         the designs that a space holds, each as a priced chip
 //   bounds               what no mapping of a layer can beat
 //   assess               one design's energy and cycles, or the proof that they do not matter
+//   refit                other mappings for a design whose first ones break a limit
 //   front                which designs no other beats
 namespace tilewright::explore {
 
@@ -58,6 +59,16 @@ struct Limits {
   double cycles = kNone;
 };
 
+// The limits that other mappings of a design may keep where those of its objective do not.
+struct Envelope {
+  double cycles = Limits::kNone;
+  double pj_per_cycle = Limits::kNone;
+
+  bool limits_any() const { return *this != Envelope{}; }
+  bool admits(double energy_pj, double taken_cycles) const;
+  bool operator==(const Envelope&) const = default;
+};
+
 // How a design is assessed.
 struct Method {
   bool schedule = false;          // Whole-network schedules, in place of layer after layer.
@@ -91,9 +102,12 @@ std::vector<Setting> settings_of(const DesignSpace& space, const Design& design)
 
 std::vector<std::string> parameters_of(const DesignSpace& space);
 
+Envelope envelope_of(const DesignSpace& space);
+
 struct Candidate {
   Architecture chip;
   Objective objective = Objective::edp;
+  Envelope envelope;
 };
 
 // Throws BadInput for settings that make no valid chip.

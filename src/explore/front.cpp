@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdint>
+#include <limits>
+#include <numeric>
 
 namespace tilewright::explore {
 namespace {
@@ -12,6 +15,20 @@ namespace {
 std::uint64_t coarse(double figure) {
   constexpr int kDroppedBits = 18;
   return (std::bit_cast<std::uint64_t>(figure) + (1U << kDroppedBits) / 3) >> kDroppedBits;
+}
+
+bool as_good(const Point& a, const Point& b) {
+  return a.energy_pj <= b.energy_pj * (1 + kTie) && a.cycles <= b.cycles * (1 + kTie) &&
+         a.area_mm2 <= b.area_mm2 * (1 + kTie);
+}
+
+// Of the product of the figures, of which any may be 0 for all points.
+double log_volume(const Point& point) {
+  double sum = 0;
+  for (const double figure : {point.energy_pj, point.cycles, point.area_mm2}) {
+    sum += std::log(std::max(figure, std::numeric_limits<double>::min()));
+  }
+  return sum;
 }
 
 }  // namespace
@@ -35,6 +52,22 @@ void Front::add(const Point& point) {
 bool Front::dominates(const Point& point) const {
   return std::ranges::any_of(points_,
                              [&](const Point& other) { return explore::dominates(other, point); });
+}
+
+std::vector<std::size_t> without_ties(std::span<const Point> points) {
+  std::vector<std::size_t> order(points.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return log_volume(points[i]); });
+  std::vector<std::size_t> kept;
+  for (const std::size_t i : order) {
+    if (std::ranges::any_of(kept, [&](std::size_t k) { return as_good(points[k], points[i]); })) {
+      continue;
+    }
+    std::erase_if(kept, [&](std::size_t k) { return as_good(points[i], points[k]); });
+    kept.push_back(i);
+  }
+  std::ranges::sort(kept);
+  return kept;
 }
 
 }  // namespace tilewright::explore

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 namespace tilewright::explore {
@@ -26,5 +27,12 @@ class Front {
  private:
   std::vector<Point> points_;
 };
+
+// Figures this close are the same to whoever chooses a chip.
+inline constexpr double kTie = 1e-3;
+
+// The indices, in order, of the points that are left when figures within kTie count as equal: none
+// of them is as good as another in all three. Ties are not transitive, so this is no part of Front.
+std::vector<std::size_t> without_ties(std::span<const Point> points);
 
 }  // namespace tilewright::explore

@@ -124,6 +124,8 @@ class Run {
   void conclude(Task& task) {
     try {
       task.answer = task.search->result();
+      // A search that runs to its end proves its answer, and settles the ties too.
+      task.answer->cut_off = !task.answer->proven || !task.search->finished();
     } catch (const Infeasible& failure) {
       task.failure = failure;
     }

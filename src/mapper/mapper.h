@@ -29,7 +29,7 @@ struct MapProgress {
 };
 
 struct MapOptions {
-  Objective objective = Objective::energy;
+  Objective objective = Objective::edp;
   int threads = 0;                          // 0 for all cores.
   std::optional<double> time_limit;         // Seconds for the whole call; empty for the default.
   const std::atomic<bool>* stop = nullptr;  // When set, the best answers so far are returned.
@@ -51,6 +51,7 @@ struct MappedLayer {
   double value = 0;        // Of the objective.
   double lower_bound = 0;  // No mapping in the space does better.
   bool proven = false;
+  bool cut_off = false;  // A budget of work, the time limit or a stop ended its search early.
 };
 
 // The best mapping of each request. Equal ones are solved once.

@@ -12,15 +12,6 @@
 namespace tilewright::sched {
 namespace {
 
-// "STRIDED_SLICE" and "StridedSlice" are both "stridedslice".
-std::string kind_of(const Operator& op) {
-  std::string kind;
-  for (const unsigned char letter : op.op) {
-    if (letter != '_') kind += static_cast<char>(std::tolower(letter));
-  }
-  return kind;
-}
-
 Count elements_of(const Network& network, int tensor) {
   return product_of(network.tensors[tensor].shape.value());
 }
@@ -92,6 +83,14 @@ Layer shuffle(const Network& network, const std::string& name, const Operator& o
 }
 
 }  // namespace
+
+std::string kind_of(const Operator& op) {
+  std::string kind;
+  for (const unsigned char letter : op.op) {
+    if (letter != '_') kind += static_cast<char>(std::tolower(letter));
+  }
+  return kind;
+}
 
 Layer copy_layer(const std::string& name, const std::string& op, const std::vector<Count>& shape) {
   Layer layer{.name = name, .op = op, .kind = LayerKind::elementwise};

@@ -7,6 +7,9 @@
 // Operators that only move data, as layers whose operands name their tensors.
 namespace tilewright::sched {
 
+// "STRIDED_SLICE" and "StridedSlice" are both "stridedslice".
+std::string kind_of(const Operator& op);
+
 // A layer over these extents that copies its input to its output. Neither has a tensor yet.
 Layer copy_layer(const std::string& name, const std::string& op, const std::vector<Count>& shape);
 

@@ -148,7 +148,9 @@ void KernelMapper::search(std::vector<Job>& jobs, double seconds, bool all) {
   };
   limit_threads(threads, [&] { run_workers(std::min(threads, count), Waiting::helps, work); });
   for (const Job* job : open) {
-    if (job->attempt->best) lenders_[job->family].push_back(job->attempt->best->nest);
+    const Attempt& attempt = *job->attempt;
+    if (attempt.best) lenders_[job->family].push_back(attempt.best->nest);
+    cut_off_ = cut_off_ || (attempt.best ? attempt.best->cut_off : !attempt.refuted);
   }
 }
 

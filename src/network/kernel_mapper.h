@@ -37,6 +37,9 @@ class KernelMapper {
   // The kernels that had to borrow get another chance of a search.
   void forget_borrowed();
 
+  // Whether any kernel has gone without its whole search.
+  bool cut_off() const { return cut_off_; }
+
   int searches() const { return searches_; }
   double pj_per_cycle() const { return pj_per_cycle_; }
 
@@ -69,6 +72,7 @@ class KernelMapper {
   std::map<Signature, std::deque<Attempt>> attempts_;
   std::map<Signature, std::vector<Nest>> lenders_;  // By the whole step.
   int searches_ = 0;
+  bool cut_off_ = false;
 };
 
 }  // namespace tilewright::sched

@@ -98,13 +98,16 @@ class DeadlineSearch {
         time_(options.time_limit.value_or(kDefaultSeconds)) {}
 
   Scheduled run() {
+    bool cut_off = false;
     if (!on_time(attempt(Aim::energy, 0))) {
       hurry();
       std::vector<double> prices{0};
-      while (std::ssize(prices) <= kMostPrices && time_.left() > 0 &&
-             (options_.stop == nullptr || !*options_.stop)) {
+      while (true) {
         const double price = critical_price(wholes_, deadline_);
         if (std::ranges::count(prices, price) > 0) break;
+        cut_off = std::ssize(prices) > kMostPrices || time_.left() == 0 ||
+                  (options_.stop != nullptr && *options_.stop);
+        if (cut_off) break;
         prices.push_back(price);
         attempt(Aim::energy, price);
       }
@@ -117,6 +120,8 @@ class DeadlineSearch {
     best.layer_by_layer = figures_of(flow_, yardstick);
     offer(trials_.front().found, flow_, std::move(yardstick), best);
     best.proven = closes(bound_, best.total.bill.cost.energy_pj);
+    for (const Trial& trial : trials_) cut_off = cut_off || trial.found.cut_off;
+    best.cut_off = cut_off && !best.proven;
     best.deadline = deadline_;
     return best;
   }

@@ -26,6 +26,7 @@ class Biller {
     const auto moved = [&](int o) {
       return times(kernel.runs, elements_touched(kernel.layer, kernel.layer.operands[o]));
     };
+    const double start = bill_.cost.cycles;
     if (step.mapped > 0) add_nest(step, kernel);
     for (int o = step.mapped; o < std::ssize(kernel.layer.operands); ++o) {
       add_direct(step.accesses[o].value, stage.homes[o], step.layer.operands[o].role, o == 0,
@@ -36,6 +37,12 @@ class Biller {
     const double pj =
         (kernel.suspends ? 0 : step.rider_pj) + (kernel.resumes ? step.problem.compute.pj : 0);
     bill_.cost.energy_pj += pj * static_cast<double>(moved(0));
+    if (kernel.suspends) return;
+    const auto results = static_cast<double>(moved(0));
+    add_time(step.rider_cycles * results);
+    const double wait = std::max(0.0, (step.side_cycles * results) - (bill_.cost.cycles - start));
+    add_time(wait);
+    bill_.waiting_cycles += wait;
   }
 
   const Bill& bill() const { return bill_; }
@@ -75,10 +82,11 @@ class Biller {
     busy_[memory] += cost.cycles;
   }
 
+  void add_time(double cycles) { bill_.cost += {cycles * flow_.leakage_pj, cycles}; }
+
   // Memories work side by side, so the busiest sets the pace.
   void end_direct() {
-    const double cycles = *std::ranges::max_element(busy_);
-    bill_.cost += {cycles * flow_.leakage_pj, cycles};
+    add_time(*std::ranges::max_element(busy_));
     std::ranges::fill(busy_, 0);
   }
 
@@ -91,6 +99,7 @@ class Biller {
 
 Bill& Bill::operator+=(const Bill& other) {
   cost += other.cost;
+  waiting_cycles += other.waiting_cycles;
   macs = plus(macs, other.macs);
   movement.offchip_bits = plus(movement.offchip_bits, other.movement.offchip_bits);
   for (const auto side : {&Movement::read_bits, &Movement::written_bits}) {

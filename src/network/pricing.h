@@ -21,6 +21,7 @@ struct Bill {
   Cost cost;
   Count macs = 0;  // Those performed, so a recomputed halo counts again.
   Movement movement;
+  double waiting_cycles = 0;  // The part of the cycles in which layers wait for their riders.
 
   Bill& operator+=(const Bill& other);
 };

@@ -1,7 +1,11 @@
-// Free fusions: an elementwise layer works on its producer's results as they leave it.
+// Free fusions: an elementwise layer works on its producer's results as they leave it. That spares
+// the tensor between the two, but not the time of its compute unit.
 #include <algorithm>
+#include <map>
+#include <numeric>
 #include <set>
 
+#include "mapper/rules.h"
 #include "network/geometry.h"
 #include "network/lowering.h"
 
@@ -46,6 +50,29 @@ std::optional<std::vector<Operand>> restate(const Step& rider, int fed, const St
     }
   }
   return restated;
+}
+
+// The least time that a layer keeps its unit busy for each point: every array is as full as the
+// constraints let it be.
+double cycles_per_point(const Step& step) {
+  const Problem& problem = step.problem;
+  double lanes = 1;
+  const mapper::Rules rules = mapper::resolve_rules(problem, step.constraints);
+  std::vector<double> sizes;
+  for (const Dimension& dimension : problem.layer.dimensions) {
+    sizes.push_back(static_cast<double>(dimension.size));
+  }
+  for (std::size_t a = 0; a < rules.axes.size(); ++a) {
+    std::vector<double> factors;
+    for (std::size_t d = 0; d < sizes.size(); ++d) {
+      factors.push_back(std::min(sizes[d], static_cast<double>(rules.axes[a].factors[d].most)));
+    }
+    std::ranges::sort(factors, std::greater{});
+    factors.resize(std::min<std::size_t>(factors.size(), rules.axes[a].most_dimensions));
+    lanes *= std::min(static_cast<double>(problem.arrays[a].size),
+                      std::reduce(factors.begin(), factors.end(), 1.0, std::multiplies{}));
+  }
+  return problem.compute.cycles / std::min(lanes, static_cast<double>(problem.layer.points()));
 }
 
 class Riding {
@@ -95,7 +122,19 @@ class Riding {
     writer_[result] = writer_[between];
     carrier.riders.push_back(rider.layer.name);
     carrier.rider_pj += rider.problem.compute.pj;
+    occupy_unit(rider, writer_[between]);
     return true;
+  }
+
+  void occupy_unit(const Step& rider, int place) {
+    Step& carrier = kept_[place];
+    const std::string& unit = rider.problem.compute.name;
+    const double cycles = busy_[{place, unit}] += cycles_per_point(rider);
+    if (unit == carrier.problem.compute.name) {
+      carrier.rider_cycles = cycles;
+    } else {
+      carrier.side_cycles = std::max(carrier.side_cycles, cycles);
+    }
   }
 
   bool fits(const Step& rider, int fed, const Step& carrier) const {
@@ -114,6 +153,7 @@ class Riding {
   std::vector<int> reads_;   // Per value.
   std::vector<int> writer_;  // Per value, the last of kept_ that writes it.
   std::vector<Step> kept_;
+  std::map<std::pair<int, std::string>, double> busy_;  // Per carrier and unit, for each element.
 };
 
 // These values have no life of their own: only a group that cuts the reduction gives them room.

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "mapper/out_of_time.h"
 #include "network/countdown.h"
 #include "network/loads.h"
 #include "network/on_time.h"
@@ -128,17 +129,20 @@ class Scheduler {
     result.total = best_->figures;
     result.least_offchip_bits = least_offchip_bits(fused_, homes);
     result.proven = proven && !options_.steady;
+    // A proof of the least memory says nothing of the energy, nor does any speak of the curve.
+    result.cut_off = cut_off() && (!result.proven || for_memory || options_.curve);
     return trial;
   }
 
  private:
   std::pair<double, double> rank_of(const Figures& figures) const {
     const auto [energy, cycles] = figures.bill.cost;
-    if (options_.aim == Aim::memory) return {figures.peak_bytes, energy};
-    if (options_.aim == Aim::cycles) return {cycles, energy};
-    if (options_.aim == Aim::edp) return {energy * cycles, cycles};
-    return {energy + (mapper_.pj_per_cycle() * cycles), cycles};
+    const bool energy_breaks_ties = options_.aim == Aim::memory || options_.aim == Aim::cycles;
+    return {value_of(options_.aim, figures) + (mapper_.pj_per_cycle() * cycles),
+            energy_breaks_ties ? energy : cycles};
   }
+
+  bool cut_off() const { return cut_off_ || mapper_.cut_off(); }
 
   void offer(std::optional<Found> found) {
     if (!found) return;
@@ -223,6 +227,7 @@ class Scheduler {
       if (!search.find(time.left())) break;
       const bool proven =
           prove && margin == 0 && can_prove() && search.prove(options_.proof_effort, time.left());
+      cut_off_ = cut_off_ || search.cut_off();
       std::optional<Schedule> schedule =
           realize(flow, search.best().value(), catalog.scope().homes, capacities, time.left());
       if (!schedule) break;
@@ -284,7 +289,10 @@ class Scheduler {
     const double seconds = options_.time_limit ? time_.left() / kCurvePoints : kDefaultSeconds / 2;
     std::optional<Found> smaller;
     for (int halvings = kCurvePoints - 1; halvings > 0; --halvings) {
-      if (options_.stop != nullptr && *options_.stop) break;
+      if (options_.stop != nullptr && *options_.stop) {
+        cut_off_ = true;
+        break;
+      }
       Room capacities = capacities_;
       const Count bytes = (whole >> halvings) / 8;
       capacities[result.curve_memory] = bytes * 8;
@@ -309,6 +317,10 @@ class Scheduler {
                       fused_.memories[m].name, format_bits(least), format_bits(capacities_[m])),
           "enlarge the memory, or put a larger one above it");
     }
+    if (cut_off()) {
+      throw Infeasible({}, "the search was cut off before it found a schedule that fits",
+                       mapper::kRaiseTheTimeLimit);
+    }
     throw Infeasible({}, "no schedule was found whose tensors and tiles fit the memories",
                      "enlarge the outermost memory, or try --objective memory");
   }
@@ -324,6 +336,7 @@ class Scheduler {
   std::optional<int> arena_;  // Where activations lie off chip.
   std::optional<Found> best_;
   std::optional<Infeasible> failure_;
+  bool cut_off_ = false;
 };
 
 }  // namespace
@@ -331,6 +344,17 @@ class Scheduler {
 std::string_view name_of(Aim aim) {
   constexpr std::array<std::string_view, kAims.size()> kNames{"energy", "cycles", "edp", "memory"};
   return kNames[static_cast<std::size_t>(aim)];
+}
+
+Aim aim_for(std::optional<Aim> chosen, std::optional<double> deadline) {
+  return chosen.value_or(deadline ? Aim::energy : ScheduleOptions{}.aim);
+}
+
+double value_of(Aim aim, const Figures& figures) {
+  const auto [energy, cycles] = figures.bill.cost;
+  if (aim == Aim::memory) return static_cast<double>(figures.peak_bytes);
+  if (aim == Aim::cycles) return cycles;
+  return aim == Aim::edp ? energy * cycles : energy;
 }
 
 Figures figures_of(const Dataflow& flow, const Schedule& schedule) {

@@ -25,7 +25,7 @@ inline constexpr std::array kAims{Aim::energy, Aim::cycles, Aim::edp, Aim::memor
 std::string_view name_of(Aim aim);
 
 struct ScheduleOptions {
-  Aim aim = Aim::energy;
+  Aim aim = Aim::edp;
   bool steady = false;  // One run of many, so constants may stay on chip for good.
   bool curve = false;   // Also search with less of the outermost memory that hosts activations.
   int threads = 0;
@@ -36,12 +36,18 @@ struct ScheduleOptions {
   std::optional<double> deadline;              // In cycles, within which the energy is to be least.
 };
 
+// The user's choice, or else the default. A deadline asks for the least energy within it.
+Aim aim_for(std::optional<Aim> chosen, std::optional<double> deadline);
+
 struct Figures {
   Bill bill;
   Count peak_bytes = 0;
 };
 
 Figures figures_of(const Dataflow& flow, const Schedule& schedule);
+
+// What the aim makes least: pJ, cycles, their product or bytes.
+double value_of(Aim aim, const Figures& figures);
 
 struct CurvePoint {
   Count buffer_bytes = 0;
@@ -58,6 +64,7 @@ struct Scheduled {
   int curve_memory = kNone;
   std::vector<CurvePoint> curve;  // By size.
   std::optional<double> deadline;
+  bool cut_off = false;  // A budget of work, the time limit or a stop ended the search early.
 };
 
 // `flow` is as lower() gives it. Throws Infeasible when no schedule fits or meets the deadline.

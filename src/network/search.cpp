@@ -195,10 +195,14 @@ void Search::price(const std::vector<Pick>& picks, double seconds) {
   for (std::size_t i = 0; i < picks.size(); ++i) {
     Choice& choice = choices_[picks[i].first];
     Option& option = choice.options[picks[i].second];
-    const double cost =
-        outcomes[i].mapped ? catalog_.goal().of(bill_of(flow_, groups[i]).cost) : kNever;
+    const Bill bill = outcomes[i].mapped ? bill_of(flow_, groups[i]) : Bill{};
+    const double cost = outcomes[i].mapped ? catalog_.goal().of(bill.cost) : kNever;
+    // The mapper pays for time that a wait for riders would take anyway, so a slower nest of less
+    // energy may save up to the price of that wait.
+    const double unseen = bill.waiting_cycles *
+                          ((catalog_.goal().per_pj * flow_.leakage_pj) + mapper_.pj_per_cycle());
     option.priced = true;
-    option.bound = outcomes[i].slack == kNever ? 0 : cost - outcomes[i].slack;
+    option.bound = outcomes[i].slack == kNever ? 0 : cost - outcomes[i].slack - unseen;
     if (cost < choice.cost) choice.best = option.variant;
     choice.cost = std::min(choice.cost, cost);
     while (choice.next < choice.options.size() && choice.options[choice.next].priced) ++choice.next;
@@ -228,9 +232,10 @@ std::optional<std::vector<Decision>> Search::find(double seconds) {
   int costly_rounds = 0;
   for (int round = 0;; ++round) {
     const bool late = time.left() == 0 || (stop_ != nullptr && *stop_);
-    if (round > 0 && (late || round >= kMostRounds) && best()) break;
     const std::vector<Pick> picks = guessed_on_shortest(inflation_after(costly_rounds));
     if (picks.empty()) break;
+    cut_off_ = round > 0 && (late || round >= kMostRounds) && best();
+    if (cut_off_) break;
     const int searches = mapper_.searches();
     price(picks, time.left() / 3);
     // Where memory is the aim, the cost only breaks ties, and is not worth many rounds.
@@ -319,7 +324,11 @@ bool Search::prove(int most, double seconds) {
       return choices_[pick.first].run->last == choices_[pick.first].first;
     };
     if (std::ranges::any_of(picks, lone)) std::erase_if(picks, std::not_fn(lone));
-    if (std::ssize(picks) > most || time.left() == 0 || (stop_ != nullptr && *stop_)) return false;
+    if (std::ssize(picks) > most) return false;
+    if (time.left() == 0 || (stop_ != nullptr && *stop_)) {
+      cut_off_ = true;
+      return false;
+    }
     picks.resize(std::min(picks.size(), kBatch));
     price(picks, time.left() / 2);
   }

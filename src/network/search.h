@@ -29,6 +29,9 @@ class Search {
   bool prove(int most, double seconds);
   std::optional<std::vector<Decision>> best() const;
 
+  // Whether time, a stop or the limit on its rounds left arcs that it would have priced.
+  bool cut_off() const { return cut_off_; }
+
  private:
   static constexpr double kNever = std::numeric_limits<double>::infinity();
   using Residents = std::vector<std::pair<int, int>>;  // Values, each with its memory.
@@ -83,6 +86,7 @@ class Search {
   std::map<Signature, int> known_;
   std::vector<Pick> alone_;  // Each step alone and off chip.
   bool complete_ = true;     // No state or variant has been dropped.
+  bool cut_off_ = false;
 };
 
 // The least that a memory must hold at once, over all groupings with every value off chip.

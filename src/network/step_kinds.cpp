@@ -67,7 +67,10 @@ std::vector<int> step_kinds(const Dataflow& flow) {
   std::map<Signature, int> known;
   std::vector<int> kinds;
   for (const Step& step : flow.steps) {
-    Signature signature{nests.of(step), step.mapped, std::bit_cast<Count>(step.rider_pj)};
+    Signature signature{nests.of(step), step.mapped};
+    for (const double riding : {step.rider_pj, step.rider_cycles, step.side_cycles}) {
+      signature.push_back(std::bit_cast<Count>(riding));
+    }
     if (step.opaque()) signature.push_back(std::ssize(kinds));
     sign_einsum(step.layer, signature);
     sign_shape(step.layer, signature);

@@ -48,13 +48,13 @@ Output output_of(const ScheduleResult& result) {
   return output;
 }
 
-MapOptions map_options(const Call& call, const Job& job) {
+MapOptions map_options(const Call& call, const Job& job, std::optional<double> deadline = {}) {
   MapOptions options;
   options.threads = call.threads();
   options.time_limit = call.time_limit();
   options.stop = &call.stop;
   choose_objective(job, choice(call, "objective", kAllObjectives),
-                   call.get("utilization_exponent", parse_exponent), options);
+                   call.get("utilization_exponent", parse_exponent), deadline, options);
   return options;
 }
 
@@ -68,7 +68,8 @@ Output run_inspect(Call& call) { return reports_of(inspect(call.load().network, 
 
 Output run_map(Call& call) {
   const Job job = call.load();
-  return output_of(map_as_asked(job, call.layers, map_options(call, job), deadline_of(call, job),
+  const std::optional<double> deadline = deadline_of(call, job);
+  return output_of(map_as_asked(job, call.layers, map_options(call, job, deadline), deadline,
                                 call.has("finding"), call.notices),
                    call);
 }
@@ -128,7 +129,6 @@ Output run_plan(Call& call) {
 
 Output run_schedule(Call& call) {
   sched::ScheduleOptions options;
-  options.aim = choice(call, "objective", sched::kAims).value_or(options.aim);
   options.steady = call.has("steady");
   options.curve = call.has("curve");
   options.threads = call.threads();
@@ -136,6 +136,7 @@ Output run_schedule(Call& call) {
   options.stop = &call.stop;
   const Job job = call.load();
   options.deadline = deadline_of(call, job);
+  options.aim = sched::aim_for(choice(call, "objective", sched::kAims), options.deadline);
   return output_of(schedule_as_asked(job, options, call.has("finding"), call.notices));
 }
 

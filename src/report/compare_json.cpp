@@ -20,6 +20,7 @@ Json source_json(const SavedResult& result) {
   json["clock_mhz"] = result.clock_mhz > 0 ? Json(result.clock_mhz) : Json();
   json["objective"] = result.objective.empty() ? Json() : Json(result.objective);
   json["proven"] = or_null(result.proven);
+  json["cut_off"] = result.cut_off;
   json["not_modelled"] = result.not_modelled;
   return json;
 }

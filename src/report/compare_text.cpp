@@ -20,6 +20,7 @@ std::string source_line(std::string_view side, const SavedResult& result) {
       fmt::format("{:<7} {}: {} on {}", side, result.file, result.network, result.chip);
   if (!result.objective.empty()) line += ", objective " + result.objective;
   if (result.proven) line += *result.proven ? ", proven" : ", with no proof";
+  if (result.cut_off) line += ", cut off";
   return printable(line) + '\n';
 }
 

@@ -11,10 +11,6 @@
 namespace tilewright {
 namespace {
 
-Search search_of(const DataflowStudy& study, const MappedLayer& best) {
-  return {study.objective, best.value, best.lower_bound, best.proven};
-}
-
 // How many times worse than the first.
 double ratio_of(const LayerDataflows& layer, const MappedLayer& own) {
   const double best = layer.ranked.front().best->value;
@@ -56,7 +52,7 @@ std::string layer_text(const DataflowStudy& study, const LayerDataflows& layer) 
     row.insert(row.end(), {format_energy(cost.energy.total_pj), format_number(cost.timing.cycles),
                            format_percent(cost.utilization),
                            format_fixed(ratio_of(layer, *dataflow.best), 3) + "x",
-                           verdict(search_of(study, *dataflow.best))});
+                           verdict(search_of(*dataflow.best, study.objective))});
     table.add_row(std::move(row));
   }
   const Count none = std::ssize(layer.ranked) - rank;
@@ -84,7 +80,7 @@ Json dataflow_json(const DataflowStudy& study, const LayerDataflows& layer,
   json["energy_pj"] = best.cost.energy.total_pj;
   json["cycles"] = best.cost.timing.cycles;
   json["utilization"] = best.cost.utilization;
-  json["search"] = search_json(search_of(study, best));
+  json["search"] = search_json(search_of(best, study.objective));
   json["mapping"] = mapping_json(to_mapping(problem, best.nest));
   return json;
 }

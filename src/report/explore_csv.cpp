@@ -7,6 +7,8 @@ namespace {
 
 Cell cell_if(bool known, double value) { return known ? Cell{value} : Cell{std::string{}}; }
 
+Cell flag_if(bool known, bool flag) { return std::string{!known ? "" : flag ? "true" : "false"}; }
+
 std::vector<Cell> cells_of(const ExploreResult& result, const explore::DesignRow& row) {
   const explore::Outcome outcome = row.outcome.value_or(explore::Outcome{});
   const sched::Cost& total = outcome.total;
@@ -20,9 +22,7 @@ std::vector<Cell> cells_of(const ExploreResult& result, const explore::DesignRow
                {cell_if(row.measured(), total.energy_pj), cell_if(row.measured(), total.cycles),
                 cell_if(row.area_mm2.has_value(), row.area_mm2.value_or(0)),
                 cell_if(timed, rates.milliseconds), cell_if(timed, rates.milliwatts),
-                std::string{!row.measured()  ? ""
-                            : outcome.proven ? "true"
-                                             : "false"},
+                flag_if(row.measured(), outcome.proven),
                 cell_if(outcome.gap.has_value(), outcome.gap.value_or(0)),
                 cell_if(row.bounded(), total.energy_pj), cell_if(row.bounded(), total.cycles)});
   for (std::size_t n = 0; result.networks.size() > 1 && n < result.networks.size(); ++n) {
@@ -30,7 +30,8 @@ std::vector<Cell> cells_of(const ExploreResult& result, const explore::DesignRow
     cells.push_back(cell_if(row.measured(), cost.energy_pj));
     cells.push_back(cell_if(row.measured(), cost.cycles));
   }
-  cells.emplace_back(row.reason);
+  cells.insert(cells.end(), {row.reason, flag_if(row.measured(), outcome.cut_off),
+                             flag_if(row.measured(), row.refitted())});
   return cells;
 }
 
@@ -45,7 +46,7 @@ std::string to_csv(const ExploreResult& result) {
     if (result.networks.size() == 1) break;
     header.insert(header.end(), {network.name + ".energy_pj", network.name + ".cycles"});
   }
-  header.emplace_back("reason");
+  header.insert(header.end(), {"reason", "cut_off", "refitted"});
   std::string text = csv_row(header);
   for (const explore::DesignRow& row : result.designs) text += csv_row(cells_of(result, row));
   return text;

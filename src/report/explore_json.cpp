@@ -23,6 +23,8 @@ void add_figures(const ExploreResult& result, const explore::Outcome& outcome, J
     json["power_mw"] = rates->milliwatts;
   }
   json["proven"] = outcome.proven;
+  json["cut_off"] = outcome.cut_off;
+  json["refitted"] = outcome.envelope.limits_any();
   if (outcome.gap) json["gap"] = *outcome.gap;
   for (const sched::Cost& cost : outcome.networks) json["networks"].push_back(cost_json(cost));
 }
@@ -34,7 +36,7 @@ Json design_json(const ExploreResult& result, const DesignRow& row) {
     json["parameters"][result.parameters[p]] = row.values[p].empty() ? Json() : Json(row.values[p]);
   }
   for (const char* key : {"energy_pj", "cycles", "area_mm2", "latency_ms", "power_mw", "proven",
-                          "gap", "lower_bound", "reason"}) {
+                          "cut_off", "refitted", "gap", "lower_bound", "reason"}) {
     json[key] = nullptr;
   }
   json["networks"] = Json::array();

@@ -33,10 +33,15 @@ std::string heading(const ExploreResult& result) {
 
 std::string proof_of(const explore::Outcome& outcome) {
   if (outcome.proven) return "proven";
-  return outcome.gap ? format_gap({.value = 1 + *outcome.gap, .lower_bound = 1}) : "no bound";
+  return with_cut_off(
+      outcome.gap ? format_gap({.value = 1 + *outcome.gap, .lower_bound = 1}) : "no bound",
+      outcome.cut_off);
 }
 
 std::string front_table(const ExploreResult& result) {
+  if (const std::string why = why_incomplete(result.not_modelled); !why.empty()) {
+    return fmt::format("No design can be judged: {}.\n", printable(why));
+  }
   if (result.front.empty()) return "No design was found that is feasible and within the limits.\n";
   std::vector<Column> columns{{"design", Align::right}};
   for (const std::string& name : result.parameters) columns.push_back({name, Align::right});
@@ -55,7 +60,8 @@ std::string front_table(const ExploreResult& result) {
     cells.insert(cells.end(),
                  {format_fixed(row.area_mm2.value_or(0), 3), format_energy(energy_pj),
                   format_fixed(cycles, 0), rates ? format_number(rates->milliseconds) : "",
-                  rates ? format_fixed(rates->milliwatts, 1) : "", proof_of(outcome)});
+                  rates ? format_fixed(rates->milliwatts, 1) : "",
+                  proof_of(outcome) + (row.refitted() ? ", refitted" : "")});
     table.add_row(cells);
   }
   return table.render();
@@ -78,7 +84,8 @@ std::string front_notes(const ExploreResult& result) {
 
 std::string counts(const ExploreResult& result) {
   constexpr std::array kWords{"on the front", "dominated",  "skipped by their bounds",
-                              "over a limit", "infeasible", "pending"};
+                              "over a limit", "infeasible", "pending",
+                              "incomplete"};
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < kWords.size(); ++i) {
     const auto count =
@@ -87,6 +94,17 @@ std::string counts(const ExploreResult& result) {
   }
   std::string text = fmt::format("\nDesigns: {}.\n", fmt::join(parts, ", "));
   if (result.resumed > 0) text += fmt::format("{} came from the record.\n", result.resumed);
+  if (std::ranges::any_of(result.front,
+                          [&](int id) { return result.designs[id - 1].refitted(); })) {
+    text +=
+        "A refitted design keeps the limits with other mappings: those of least energy in time.\n";
+  }
+  const auto cut_off = std::ranges::count_if(
+      result.designs, [](const DesignRow& row) { return row.measured() && row.outcome->cut_off; });
+  if (cut_off > 0) {
+    text += fmt::format("Cut off: {}. 'search_seconds' gives more time.\n",
+                        count_of(cut_off, "design"));
+  }
   const auto open = std::ranges::count_if(
       result.designs, [](const DesignRow& row) { return row.measured() && !row.outcome->proven; });
   if (open == 0) return text;

@@ -15,8 +15,9 @@ namespace {
 
 std::string verdict_of(const Reached& reached) {
   if (reached.proven) return "proven";
-  if (!reached.gap) return "no proof";
-  return format_gap({.value = 1 + *reached.gap, .lower_bound = 1});
+  return with_cut_off(
+      reached.gap ? format_gap({.value = 1 + *reached.gap, .lower_bound = 1}) : "no proof",
+      reached.cut_off);
 }
 
 std::string headline(const Finding& finding, std::string_view noun, double Reached::*figure) {
@@ -26,8 +27,11 @@ std::string headline(const Finding& finding, std::string_view noun, double Reach
                        format_percent(Finding::kLeastGain), noun);
   }
   const Reached& reached = *best->reached;
-  return fmt::format("Doubling {} saves the most {}: {}{}.\n", printable(resource_text(*best)),
-                     noun, format_percent(1 - reached.*figure / finding.base.*figure),
+  const bool all_tried = std::ranges::all_of(
+      finding.doublings, [](const Doubling& doubling) { return doubling.reached.has_value(); });
+  return fmt::format("Doubling {} saves the most {}{}: {}{}.\n", printable(resource_text(*best)),
+                     noun, all_tried ? "" : " of those tried",
+                     format_percent(1 - reached.*figure / finding.base.*figure),
                      reached.proven && finding.base.proven ? "" : ", with no proof");
 }
 
@@ -35,6 +39,7 @@ void add_reached(const Reached& reached, Json& json) {
   json["energy_pj"] = reached.energy_pj;
   json["cycles"] = reached.cycles;
   json["proven"] = reached.proven;
+  json["cut_off"] = reached.cut_off;
   json["gap"] = reached.gap ? Json(*reached.gap) : Json();
 }
 

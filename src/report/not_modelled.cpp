@@ -27,7 +27,8 @@ std::string not_modelled_text(const std::vector<NotModelled>& operators) {
 Json not_modelled_json(const std::vector<NotModelled>& operators) {
   Json list = Json::array();
   for (const NotModelled& op : operators) {
-    list.push_back({{"name", op.name}, {"op", op.op}, {"reason", op.reason}});
+    list.push_back(
+        {{"name", op.name}, {"op", op.op}, {"reason", op.reason}, {"essential", op.essential}});
   }
   return list;
 }

@@ -173,6 +173,7 @@ Json search_json(const Search& search) {
   if (greatest) json["upper_bound"] = 1 / search.lower_bound;
   json["gap"] = std::isfinite(search.gap()) ? Json(search.gap()) : Json();
   json["proven"] = search.proven;
+  json["cut_off"] = search.cut_off;
   json["given"] = search.given;
   return json;
 }
@@ -181,8 +182,14 @@ std::string to_json(const Result& result, const ReportOptions& options) {
   const double clock_mhz = result.chip.clock_mhz;
   const Totals totals = totals_of(result);
   Json total = total_json(totals, clock_mhz);
-  if (const std::optional<Rates> rates = rates_of(totals, clock_mhz)) {
-    total["inferences_per_second"] = rates->per_second;
+  if (result.batch) total["batch"] = *result.batch;
+  if (!why_incomplete(result.not_modelled).empty()) {
+    total.erase("power_mw");
+  } else if (const std::optional<Rates> rates = rates_of(totals, clock_mhz)) {
+    total["runs_per_second"] = rates->per_second;
+    if (result.batch) {
+      total["inferences_per_second"] = rates->per_second * static_cast<double>(*result.batch);
+    }
   }
   if (const std::optional<Search> search = total_search(result)) {
     total["search"] = search_json(*search);

@@ -26,6 +26,10 @@ std::string heading(const Result& result) {
   }
   if (const auto search = total_search(result); search && !search->given) {
     text += fmt::format(", for {}", goal_of(search->objective));
+    // Energy and cycles add up, but the best product of each layer need not give the best in all.
+    const bool adds_up =
+        search->objective == Objective::energy || search->objective == Objective::cycles;
+    if (!adds_up && result.layers.size() > 1) text += " in each layer";
   }
   if (result.deadline) {
     text += fmt::format(" within {} cycles", format_number(result.deadline->cycles));
@@ -127,12 +131,24 @@ std::string fusion_note(const Result& result, const Totals& total) {
       format_percent(1 - (products.energy_pj / total.energy_pj)));
 }
 
-std::string time_line(const Totals& total, double clock_mhz) {
-  const std::optional<Rates> rates = rates_of(total, clock_mhz);
+std::string rate_text(double runs, std::optional<Count> batch) {
+  if (!batch) return format_number(runs) + " runs of these layers per second";
+  const std::string inferences =
+      format_number(runs * static_cast<double>(*batch)) + " inferences per second";
+  if (*batch == 1) return inferences;
+  return fmt::format("{} runs per second, or {} in batches of {}", format_number(runs), inferences,
+                     format_count(*batch));
+}
+
+std::string time_line(const Result& result, const Totals& total) {
+  const std::optional<Rates> rates = rates_of(total, result.chip.clock_mhz);
   if (!rates) return "";
-  return fmt::format("Time    {} ms, at {} mW: {} inferences per second\n",
-                     format_number(rates->milliseconds), format_number(rates->milliwatts),
-                     format_number(rates->per_second));
+  if (const std::string why = why_incomplete(result.not_modelled); !why.empty()) {
+    return fmt::format("Time    {} ms for these layers alone, and no rate: {}\n",
+                       format_number(rates->milliseconds), printable(why));
+  }
+  return fmt::format("Time    {} ms, at {} mW: {}\n", format_number(rates->milliseconds),
+                     format_number(rates->milliwatts), rate_text(rates->per_second, result.batch));
 }
 
 std::string search_line(const Result& result) {
@@ -145,9 +161,11 @@ std::string search_line(const Result& result) {
     ++searched;
     proven += layer.search->proven ? 1 : 0;
   }
-  return fmt::format("Search  {} of {} proven optimal{}{}\n", format_count(proven),
-                     count_of(searched, "layer"), result.deadline ? " for the time they take" : "",
-                     total->proven ? "" : fmt::format("; in total, {}", format_gap(*total)));
+  return fmt::format(
+      "Search  {} of {} proven optimal{}{}\n{}", format_count(proven), count_of(searched, "layer"),
+      result.deadline ? " for the time they take" : "",
+      total->proven ? "" : fmt::format("; in total, {}", format_gap(*total)),
+      total->cut_off ? "        It was cut off, so a longer --time-limit may find better\n" : "");
 }
 
 std::string bypass_note(const Result& result) {
@@ -175,10 +193,10 @@ std::string bypass_note(const Result& result) {
 std::string to_text(const Result& result, const ReportOptions& options) {
   const Totals total = totals_of(result);
   std::string text = heading(result) + layer_table(result, total) + "\n" + energy_line(total) +
-                     time_line(total, result.chip.clock_mhz) + pace_line(result, total) +
-                     search_line(result) + fusion_note(result, total) + bypass_note(result) +
-                     padding_note(result) + not_modelled_text(result.not_modelled) +
-                     stepped_text(result) + finding_text(result.finding);
+                     time_line(result, total) + pace_line(result, total) + search_line(result) +
+                     fusion_note(result, total) + bypass_note(result) + padding_note(result) +
+                     not_modelled_text(result.not_modelled) + stepped_text(result) +
+                     finding_text(result.finding);
   if (options.explain) {
     for (const LayerResult& layer : result.layers) text += "\n" + explain(layer);
   }

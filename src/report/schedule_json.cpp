@@ -3,6 +3,7 @@
 #include "report/json.h"
 #include "report/not_modelled.h"
 #include "report/schedule_report.h"
+#include "run/totals.h"
 
 namespace tilewright {
 namespace {
@@ -88,6 +89,17 @@ Json memories_json(const sched::Scheduled& found) {
   return list;
 }
 
+// A schedule has a bound only where it has a proof.
+Json search_json(sched::Aim aim, const sched::Scheduled& found) {
+  const double value = value_of(aim, found.total);
+  return {{"objective", name_of(aim)},
+          {"value", value},
+          {"lower_bound", found.proven ? value : 0},
+          {"gap", found.proven ? Json(0.0) : Json()},
+          {"proven", found.proven},
+          {"cut_off", found.cut_off}};
+}
+
 }  // namespace
 
 std::string to_json(const ScheduleResult& result) {
@@ -97,12 +109,19 @@ std::string to_json(const ScheduleResult& result) {
   json["chip"] = result.chip.name;
   json["clock_mhz"] = result.chip.clock_mhz > 0 ? Json(result.chip.clock_mhz) : Json();
   json["total"] = figures_json(found.total);
+  const auto [energy_pj, cycles] = found.total.bill.cost;
+  if (const auto rates =
+          rates_of({.energy_pj = energy_pj, .cycles = cycles}, result.chip.clock_mhz)) {
+    json["total"]["time_ms"] = rates->milliseconds;
+    if (why_incomplete(result.not_modelled).empty()) json["total"]["power_mw"] = rates->milliwatts;
+  }
   if (result.aim) {
     json["layer_by_layer"] = figures_json(found.layer_by_layer);
     json["offchip_lower_bound_bytes"] = found.least_offchip_bits / 8;
     json["objective"] = name_of(*result.aim);
     if (found.deadline) json["deadline_cycles"] = *found.deadline;
     json["proven"] = found.proven;
+    json["search"] = search_json(*result.aim, found);
   }
   json["groups"] = Json::array();
   for (const sched::Group& group : found.schedule.groups) {

@@ -132,10 +132,14 @@ std::string verdict_text(const ScheduleResult& result) {
     return "\nReplayed: every element read was in its place, and the traffic agrees.\n";
   if (!result.aim) return "";
   const std::optional<double>& deadline = result.found.deadline;
-  return fmt::format("\nNo schedule moves less than {} B off chip.\nLeast {}{}: {}.\n",
-                     format_count(result.found.least_offchip_bits / 8), name_of(*result.aim),
-                     deadline ? fmt::format(" within {} cycles", format_number(*deadline)) : "",
-                     result.found.proven ? "proven" : "the best found, with no proof");
+  return fmt::format(
+      "\nNo schedule moves less than {} B off chip.\nLeast {}{}: {}.\n{}",
+      format_count(result.found.least_offchip_bits / 8), name_of(*result.aim),
+      deadline ? fmt::format(" within {} cycles", format_number(*deadline)) : "",
+      result.found.proven ? "proven" : "the best found, with no proof",
+      result.found.cut_off
+          ? "The search was cut off, so a longer --time-limit may find a far better one.\n"
+          : "");
 }
 
 }  // namespace

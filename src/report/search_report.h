@@ -12,6 +12,9 @@ std::string goal_of(Objective objective);
 
 std::string format_gap(const Search& search);
 
+// The verdict on a search without a proof, which says so if it was cut off.
+std::string with_cut_off(const std::string& verdict, bool cut_off);
+
 // "proven", "given" or the gap; empty without a search.
 std::string verdict(const std::optional<Search>& search);
 

@@ -26,7 +26,7 @@ struct LayerDataflows {
 struct DataflowStudy {
   std::string network;
   std::string chip;
-  Objective objective = Objective::energy;
+  Objective objective = Objective::edp;
   std::vector<LayerDataflows> layers;
 };
 

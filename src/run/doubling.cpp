@@ -117,13 +117,13 @@ Reached reached_by(const Result& result) {
   const Totals totals = totals_of(result);
   const Search search = total_search(result).value_or(Search{.proven = true});
   return {totals.energy_pj, totals.cycles, search.proven,
-          std::isfinite(search.gap()) ? std::optional(search.gap()) : std::nullopt};
+          std::isfinite(search.gap()) ? std::optional(search.gap()) : std::nullopt, search.cut_off};
 }
 
 Reached reached_by(const ScheduleResult& result) {
   const sched::Cost& cost = result.found.total.bill.cost;
   return {cost.energy_pj, cost.cycles, result.found.proven,
-          result.found.proven ? std::optional(0.0) : std::nullopt};
+          result.found.proven ? std::optional(0.0) : std::nullopt, result.found.cut_off};
 }
 
 // A search that was cut short may end above the first chip's mapping, which mostly still fits.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "network/footprint.h"
 #include "run/review.h"
 
 namespace tilewright {
@@ -56,6 +57,7 @@ Result evaluate_job(const Job& job, const Selection& selection, Notices& notices
     misfits.attempt(layer.problem.layer, [&] { take_nest(result.chip, directives[i], layer); });
   }
   misfits.throw_if_any();
+  if (selection.empty()) require_room(job.network, result.chip);
   review(result, notices);
   return result;
 }

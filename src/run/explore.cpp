@@ -3,13 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <future>
 
 #include "core/stopwatch.h"
 #include "io/costs/costs.h"
+#include "io/file.h"
 #include "io/native/write.h"
 #include "io/space/space_file.h"
 #include "run/explore_cluster.h"
+#include "run/explore_sizes.h"
 #include "run/explore_sweep.h"
 #include "run/load.h"
 #include "threads/threads.h"
@@ -117,16 +120,26 @@ Study load_study(const JobSources& sources, const std::string& space, const Load
   }
   if (sources.workloads.empty()) throw BadInput({}, "no workload is given", "name one or more");
   Study study{.inputs = sources.workloads};
+  std::map<std::string, std::string> piped;  // A pipe can be read only once.
+  for (const std::string& workload : sources.workloads) {
+    std::error_code ignored;
+    if (one.held.contains(workload) || !std::filesystem::is_fifo(workload, ignored)) continue;
+    one.held[workload] = piped[workload] = read_file(workload);
+  }
+  const std::vector<LoadOptions> own_options = options_by_workload(one, file, options);
+  std::vector<WorkloadName> names;
   for (const std::string& workload : sources.workloads) {
     one.workloads = {workload};
-    Job job = load_job(one, options, notices);
+    Job job = load_job(one, own_options[names.size()], notices);
+    names.push_back({workload, job.network.name});
     if (!job.chip) throw BadInput({one.architectures.front()}, "it gives no chip", "");
     if (study.setup.workloads.empty()) study.space = file.space_around(*job.chip, notices);
     if (!options.bits && !varies_precision(study.space)) note_widths(job, notices);
     study.requantised |= requantise(study.space, job.network);
     study.setup.workloads.push_back({std::move(job.network)});
   }
-  file.weigh(sources.workloads, study.setup.workloads);
+  const std::vector<double> weights = file.weights(names);
+  for (std::size_t w = 0; w < weights.size(); ++w) study.setup.workloads[w].weight = weights[w];
   study.setup.method = study.space.method;
   study.inputs.insert(study.inputs.end(), one.architectures.begin(), one.architectures.end());
   study.inputs.push_back(space);

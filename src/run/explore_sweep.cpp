@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "io/costs/costs.h"
+#include "network/footprint.h"
 #include "run/totals.h"
 
 namespace tilewright {
@@ -64,10 +65,15 @@ double slowness_of(const Architecture& chip) {
 Sweep::Sweep(const Study& study, const ExploreOptions& options,
              const std::function<bool()>& in_time, Notices& notices)
     : space_(study.space),
+      workloads_(study.setup.workloads),
       skip_(options.skip),
       designs_(designs_of(space_)),
+      tried_(designs_.size()),
       slowness_(designs_.size()),
       keys_(designs_.size()) {
+  for (const explore::Workload& workload : workloads_) {
+    if (incomplete_.empty()) incomplete_ = why_incomplete(list_not_modelled(workload.network));
+  }
   if (!options.record.empty()) record_.emplace(options.record, study.setup, notices);
   const std::vector<std::string> parameters = parameters_of(space_);
   for (int id = 1; id <= std::ssize(designs_); ++id) {
@@ -84,8 +90,10 @@ Sweep::Sweep(const Study& study, const ExploreOptions& options,
   }
   if (record_ && !record_->was_empty()) resume(notices);
   // Of two designs of one area, that with more bandwidth is the likelier to dominate the other.
+  // Those that were cut off before come last, so that a sweep in several sittings gets on.
   std::ranges::sort(queue_, std::greater{}, [&](int id) {
-    return std::tuple{rows_[id - 1].area_mm2, slowness_[id - 1], id};
+    return std::tuple{static_cast<bool>(tried_[id - 1]), rows_[id - 1].area_mm2, slowness_[id - 1],
+                      id};
   });
   finished_ = enrolled - static_cast<int>(queue_.size());
 }
@@ -107,10 +115,19 @@ void Sweep::enrol(DesignRow& row) {
           fmt::format("it takes {:.5g} mm2, over the limit of {}", area, space_.limits.area_mm2);
       return;
     }
+    if (!incomplete_.empty()) {
+      row.standing = Standing::incomplete;
+      row.reason = incomplete_;
+      return;
+    }
+    // A schedule may need less, and the scheduler sees to that.
+    for (const explore::Workload& workload : workloads_) {
+      if (!space_.method.schedule) require_room(workload.network, built.chip);
+    }
     slowness_[row.id - 1] = slowness_of(built.chip);
     if (record_) keys_[row.id - 1] = record_->key_of(built);
     queue_.push_back(row.id);
-  } catch (const BadInput& error) {
+  } catch (const Error& error) {
     take(row, {.kind = Outcome::Kind::infeasible, .reason = error.cause()});
   }
 }
@@ -124,6 +141,8 @@ void Sweep::resume(Notices& notices) {
       const Outcome* outcome = record_ ? record_->find(keys_[id - 1]) : nullptr;
       any = any || outcome != nullptr;
       if (outcome == nullptr || (outcome->kind == Outcome::Kind::bounded) != bounds) return false;
+      tried_[id - 1] = outcome->cut_off;
+      if (!outcome->settles(envelope_of(space_))) return false;
       if (bounds && !known.rule_out(point_of(rows_[id - 1], *outcome))) return false;
       take(rows_[id - 1], *outcome);
       return true;
@@ -174,14 +193,21 @@ void Sweep::finish(int id, const Outcome& outcome) {
 
 ExploreProgress Sweep::progress() const {
   const std::scoped_lock lock(mutex_);
-  return {finished_, static_cast<int>(rows_.size()), static_cast<int>(front_.points().size())};
+  return {finished_, static_cast<int>(rows_.size()),
+          static_cast<int>(explore::without_ties(front_.points()).size())};
 }
 
 void Sweep::conclude(ExploreResult& result) && {
+  std::vector<DesignRow*> unbeaten;
+  std::vector<explore::Point> points;
   for (DesignRow& row : rows_) {
     if (row.standing != Standing::dominated || front_.dominates(point_of(row))) continue;
-    row.standing = Standing::front;
-    result.front.push_back(row.id);
+    unbeaten.push_back(&row);
+    points.push_back(point_of(row));
+  }
+  for (const std::size_t i : explore::without_ties(points)) {
+    unbeaten[i]->standing = Standing::front;
+    result.front.push_back(unbeaten[i]->id);
   }
   std::ranges::stable_sort(result.front, {}, [&](int id) { return rows_[id - 1].area_mm2; });
   result.designs = std::move(rows_);

@@ -18,8 +18,8 @@ inline constexpr std::chrono::milliseconds kSweepHeartbeat{50};
 // assess designs. Its methods may be called from any thread.
 class Sweep {
  public:
-  // Settles the designs that are invalid, too large or in the record. Once `in_time` says no, the
-  // others stay pending.
+  // Settles the designs that are invalid, too large, too small or in the record. Once `in_time`
+  // says no, the others stay pending.
   Sweep(const Study& study, const ExploreOptions& options, const std::function<bool()>& in_time,
         Notices& notices);
 
@@ -39,9 +39,12 @@ class Sweep {
   explore::Rivals rivals() const;
 
   const explore::DesignSpace& space_;
+  const std::vector<explore::Workload>& workloads_;
+  std::string incomplete_;  // Why no design can be judged; empty if they can.
   bool skip_;
-  std::vector<explore::Design> designs_;  // By id less one, as are the next three.
+  std::vector<explore::Design> designs_;  // By id less one, as are the next four.
   std::vector<explore::DesignRow> rows_;
+  std::vector<bool> tried_;       // The record has a search of it that was cut off.
   std::vector<double> slowness_;  // Orders designs of equal area.
   std::vector<std::string> keys_;
   std::optional<explore::Record> record_;

@@ -19,6 +19,7 @@ struct Reached {
   double cycles = 0;
   bool proven = false;
   std::optional<double> gap;  // As Search::gap(). Empty where there is no bound.
+  bool cut_off = false;
 };
 
 // The same search on a chip with twice as much of one resource, at the same price per access.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "run/batch.h"
 #include "run/load.h"
 
 namespace tilewright {
@@ -64,6 +65,7 @@ Result pose_problems(const Job& job, const Selection& selection) {
     at_layer(*layer, "layer",
              [&] { result.layers.push_back({make_problem(*layer, result.chip)}); });
   }
+  if (result.layers.size() == layers_of(job.network).size()) result.batch = batch_of(job);
   return result;
 }
 

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "network/footprint.h"
 #include "run/review.h"
 
 namespace tilewright {
@@ -16,16 +17,12 @@ void take_as_given(const Architecture& chip, const LayerDirective& directive,
   layer.search = Search{options.objective, value, value, /*proven=*/true, /*given=*/true};
 }
 
-void take_found(MappedLayer found, Objective objective, LayerResult& layer) {
-  layer.nest = std::move(found.nest);
-  layer.cost = std::move(found.cost);
-  layer.search = Search{objective, found.value, found.lower_bound, found.proven};
-}
-
 }  // namespace
 
 void choose_objective(const Job& job, std::optional<Objective> chosen,
-                      std::optional<double> exponent, MapOptions& options) {
+                      std::optional<double> exponent, std::optional<double> deadline,
+                      MapOptions& options) {
+  if (deadline) options.objective = Objective::energy;
   for (const Objective objective : kAllObjectives) {
     if (name_of(objective) == job.objective) options.objective = objective;
   }
@@ -60,12 +57,13 @@ Result map_job(const Job& job, const Selection& selection, const MapOptions& opt
     std::vector<MappedLayer> found = map_layers(requests, options);
     for (std::size_t i = 0; i < found.size(); ++i) {
       searched[i]->problem = std::move(requests[i].problem);
-      take_found(std::move(found[i]), options.objective, *searched[i]);
+      searched[i]->take(std::move(found[i]), options.objective);
     }
   } catch (const Infeasible& error) {
     misfits.add(error);
   }
   misfits.throw_if_any();
+  if (selection.empty()) require_room(job.network, result.chip);
   review(result, notices);
   return result;
 }

@@ -8,6 +8,20 @@ namespace tilewright {
 
 double Search::gap() const { return proven || value <= lower_bound ? 0 : value / lower_bound - 1; }
 
+Search search_of(const MappedLayer& found, Objective objective) {
+  return {.objective = objective,
+          .value = found.value,
+          .lower_bound = found.lower_bound,
+          .proven = found.proven,
+          .cut_off = found.cut_off};
+}
+
+void LayerResult::take(MappedLayer found, Objective objective) {
+  search = search_of(found, objective);
+  nest = std::move(found.nest);
+  cost = std::move(found.cost);
+}
+
 std::vector<Bypass> LayerResult::bypasses() const {
   std::vector<Bypass> found;
   for (int o = 0; o < std::ssize(nest.marks); ++o) {
@@ -38,12 +52,6 @@ std::optional<double> LayerResult::occupancy(int memory) const {
   if (level.size == kUnlimited) return std::nullopt;
   const Count used = room_needed(problem, cost.traffic, memory);
   return used == 0 ? 0 : static_cast<double>(used) / static_cast<double>(level.room());
-}
-
-std::vector<NotModelled> list_not_modelled(const Network& network) {
-  std::vector<NotModelled> list;
-  for (const Operator* op : not_modelled(network)) list.push_back({op->name, op->op, op->reason});
-  return list;
 }
 
 std::vector<Mapping> Result::mappings() const {

@@ -8,21 +8,25 @@
 #include "mapper/mapper.h"
 #include "model/cost.h"
 #include "run/finding.h"
+#include "run/left_out.h"
 #include "sim/timing_simulator.h"
 
 namespace tilewright {
 
 // How good a mapping is known to be.
 struct Search {
-  Objective objective = Objective::energy;
+  Objective objective = Objective::edp;
   double value = 0;
   double lower_bound = 0;
   bool proven = false;
-  bool given = false;  // The user's file left nothing open, so there was no other mapping.
+  bool given = false;    // The user's file left nothing open, so there was no other mapping.
+  bool cut_off = false;  // A budget of work, the time limit or a stop ended it early.
 
   // By what fraction the value may exceed the optimum. Infinite while the bound is 0.
   double gap() const;
 };
+
+Search search_of(const MappedLayer& found, Objective objective);
 
 // A memory that can hold an operand, and that a mapping passes by.
 struct Bypass {
@@ -37,6 +41,8 @@ struct LayerResult {
   std::optional<Search> search;        // From `map` alone.
   std::optional<SteppedTime> stepped;  // From `simulate`, on request.
 
+  void take(MappedLayer found, Objective objective);
+
   std::vector<Bypass> bypasses() const;
 
   // The bits that the tiles take in one instance of a memory.
@@ -45,14 +51,6 @@ struct LayerResult {
   // The same as a fraction of the room. Empty for a memory without a size.
   std::optional<double> occupancy(int memory) const;
 };
-
-struct NotModelled {
-  std::string name;
-  std::string op;
-  std::string reason;
-};
-
-std::vector<NotModelled> list_not_modelled(const Network& network);
 
 // A limit on the cycles of all layers together.
 struct Deadline {
@@ -69,6 +67,7 @@ struct Result {
   std::optional<Finding> finding;  // From map_with_finding() alone.
   // With one, a layer's own search speaks of the mappings that take no longer than it does.
   std::optional<Deadline> deadline;
+  std::optional<Count> batch;  // The inferences in one run. Empty for a part of the network.
 
   // In the form that mapping files hold.
   std::vector<Mapping> mappings() const;

@@ -115,6 +115,7 @@ std::optional<Search> total_search(const Result& result) {
     sum->value += layer.search->value;
     sum->lower_bound += layer.search->lower_bound;
     sum->proven = sum->proven && layer.search->proven;
+    sum->cut_off = sum->cut_off || layer.search->cut_off;
     sum->given = sum->given && layer.search->given;
   }
   return sum;

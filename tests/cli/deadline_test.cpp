@@ -15,7 +15,8 @@ TEST_P(Deadline, IsMetOrRefusedWithTheLeastTime) {
   EXPECT_EQ(tight["deadline_cycles"], least);
   EXPECT_LE(tight["total"]["cycles"], least);
   EXPECT_LE(tight["total"]["energy_pj"], fastest["energy_pj"]);
-  EXPECT_EQ(json(job + " --deadline 1e9")["total"]["energy_pj"], json(job)["total"]["energy_pj"]);
+  EXPECT_EQ(json(job + " --deadline 1e9")["total"]["energy_pj"],
+            json(job + " --objective energy")["total"]["energy_pj"]);
   EXPECT_THAT(run(job + " --deadline 1e9").out,
               ::testing::HasSubstr("within 1,000,000,000 cycles"));
   expect_refusal(job + " --deadline 1", 1, {"deadline of 1 cycle", std::to_string(least)});

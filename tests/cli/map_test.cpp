@@ -145,7 +145,8 @@ class LongSearch : public CommandTest {
 
   void expect_best_so_far(const Json& result, const std::string& flags = "") const {
     EXPECT_EQ(result["total"]["search"]["proven"], false);
-    EXPECT_LE(result["total"]["search"]["lower_bound"], result["total"]["energy_pj"]);
+    EXPECT_LE(result["total"]["search"]["lower_bound"], result["total"]["search"]["value"]);
+    EXPECT_EQ(result["total"]["search"]["cut_off"], true);
     EXPECT_EQ(json("eval long.yaml --arch no_bypass.yaml --mapping saved.yaml" + flags),
               without_search(result));
   }

@@ -167,7 +167,8 @@ TEST_F(Sweeps, WeighsNetworksAndSchedulesThem) {
   const explore::Outcome whole = sweep(space + "schedule: true").designs[0].outcome.value();
   EXPECT_LT(whole.networks[0].energy_pj, 0.7 * layers.networks[0].energy_pj);
   EXPECT_DOUBLE_EQ(whole.networks[0].energy_pj,
-                   schedule_job(job_of(space, 1), {}, notices).found.total.bill.cost.energy_pj);
+                   schedule_job(job_of(space, 1), {.aim = sched::Aim::energy}, notices)
+                       .found.total.bill.cost.energy_pj);
 }
 
 TEST_F(Sweeps, ResumesFromARecordThatIsCutAnywhere) {

@@ -56,3 +56,14 @@ def test_an_empty_front_lists_the_reasons(bench: Workbench) -> None:
     page, result = bench.report(*sweep(bench, SPACE + "limits: {cycles: 1}"), status=1)
     assert page.inner_text("#designs h2") == "No design is feasible and within the limits"
     assert result["designs"][0]["reason"] in page.inner_text("#designs")
+
+
+def test_area_is_credited_only_with_what_it_buys(bench: Workbench) -> None:
+    page, result = bench.report(*sweep(bench, SPACE), "--no-skip")
+    designs = [d for d in result["designs"] if d["cycles"] is not None]
+    area = min(d["area_mm2"] for d in designs)
+    small = min(d["cycles"] for d in designs if d["area_mm2"] <= 1.001 * area)
+    gain = small / min(d["cycles"] for d in designs)
+    assert gain > 1.001
+    claim = f"buys {gain:.3g}×" if gain >= 2 else f"saves {round(100 * (1 - 1 / gain), 1):g}%"
+    assert claim in page.inner_text("#front h2")

@@ -57,7 +57,8 @@ def test_a_search_keeps_its_best_so_far() -> None:
     assert type(error) is KeyboardInterrupt  # Or an uncaught one would not end a shell's loop.
     assert "best_so_far" in error.__notes__[0]
     best = tw.best_so_far()
-    assert best.total.search.lower_bound <= best.total.energy_pj
+    assert best.total.search.lower_bound <= best.total.search.value
+    assert best.total.search.cut_off
     assert tw.eval(HARD, OPEN, best).total.energy_pj == best.total.energy_pj
 
     tw.map("resnet18", "edge", layers="head.fc")

@@ -127,7 +127,7 @@ levels:
     return "(met)";
   }
 
-  const MapOptions patient{.threads = 1, .time_limit = 1000};
+  const MapOptions patient{.objective = Objective::energy, .threads = 1, .time_limit = 1000};
 };
 
 TEST_F(Deadlines, MapsLieBetweenTheirBoundAndBruteForce) {
@@ -202,7 +202,8 @@ TEST_F(Deadlines, SchedulesAreOnTimeAndProvenOnlyAtTheOptimum) {
     SCOPED_TRACE(seed);
     const Job job = random_job(seed, 2, 3);
     const Front front = of_all_schedules(with_free_fusions(sched::lower(job.network, *job.chip)));
-    sched::ScheduleOptions search{.threads = 1, .time_limit = 1000, .proof_effort = 100'000};
+    sched::ScheduleOptions search{
+        .aim = sched::Aim::energy, .threads = 1, .time_limit = 1000, .proof_effort = 100'000};
     for (const Cost& point : front) {
       search.deadline = point.cycles * (1 + 1e-9);
       const ScheduleResult result = schedule_job(job, search, notices);
@@ -230,8 +231,12 @@ TEST_F(Deadlines, GoWithEnergyAlone) {
   const Job job = random_job(0, 2, 3);
   EXPECT_THAT(refusal([&] { map_job_within(job, {}, {Objective::edp}, 1e6, notices); }),
               HasSubstr("the objective 'edp'"));
-  EXPECT_THAT(refusal([&] { map_job_within(job, {}, {}, NAN, notices); }), HasSubstr("finite"));
-  EXPECT_THAT(refusal([&] { schedule_job(job, {.curve = true, .deadline = 1e6}, notices); }),
+  EXPECT_THAT(refusal([&] { map_job_within(job, {}, {Objective::energy}, NAN, notices); }),
+              HasSubstr("finite"));
+  EXPECT_THAT(refusal([&] {
+                schedule_job(job, {.aim = sched::Aim::energy, .curve = true, .deadline = 1e6},
+                             notices);
+              }),
               HasSubstr("--curve"));
 }
 

@@ -41,7 +41,7 @@ std::string replaced(const std::string& text, const std::string& pattern, const 
 class ScheduleJob : public WithFiles {
  protected:
   ScheduleResult schedule(const std::string& workload, const std::string& size,
-                          sched::ScheduleOptions search = {}) {
+                          sched::ScheduleOptions search = {.aim = Aim::energy}) {
     job = load(workload, replaced(kChip, "SIZE", size));
     search.time_limit = 1000;
     return schedule_job(job, search, notices);
@@ -61,7 +61,8 @@ class ScheduleJob : public WithFiles {
 
 TEST_F(ScheduleJob, LayerByLayerIsWhatMapGives) {
   const ScheduleResult result = schedule(kResidual, "200 B");
-  const Totals mapped = totals_of(map_job(job, {}, {.time_limit = 1000}, notices));
+  const Totals mapped =
+      totals_of(map_job(job, {}, {.objective = Objective::energy, .time_limit = 1000}, notices));
   EXPECT_DOUBLE_EQ(result.found.layer_by_layer.bill.cost.energy_pj, mapped.energy_pj);
   EXPECT_EQ(result.found.total.bill.macs, 2 * 64 * 8 * 3);
 }
@@ -82,12 +83,14 @@ TEST_F(ScheduleJob, TheLeastMemoryIsInputOutputAndThreeRows) {
 
 TEST_F(ScheduleJob, WeightsStayForGoodOnlyInASteadyState) {
   const Count once = offchip_bytes(schedule(kResidual, "4 KiB").found.total.bill);
-  EXPECT_EQ(offchip_bytes(schedule(kResidual, "4 KiB", {.steady = true}).found.total.bill),
-            once - 48);
+  EXPECT_EQ(
+      offchip_bytes(
+          schedule(kResidual, "4 KiB", {.aim = Aim::energy, .steady = true}).found.total.bill),
+      once - 48);
 }
 
 TEST_F(ScheduleJob, TheCurveFallsAsTheBufferGrows) {
-  const auto curve = schedule(kResidual, "1 KiB", {.curve = true}).found.curve;
+  const auto curve = schedule(kResidual, "1 KiB", {.aim = Aim::energy, .curve = true}).found.curve;
   ASSERT_EQ(curve.size(), 8);
   for (std::size_t i = 1; i < curve.size(); ++i) {
     EXPECT_LE(curve[i].bill.cost.energy_pj, curve[i - 1].bill.cost.energy_pj);
@@ -118,7 +121,8 @@ TEST_F(ScheduleJob, ScoresNeverLeaveTheChip) {
   options.dims = {{"tokens", 64}, {"blocks", 1}, {"width", 4}, {"heads", 2}};
   job = load_job({{"bert-base"}, {save("chip.yaml", replaced(kChip, "SIZE", "3 KiB"))}}, options,
                  notices);
-  const ScheduleResult result = schedule_job(job, {.time_limit = 1000}, notices);
+  const ScheduleResult result =
+      schedule_job(job, {.aim = Aim::energy, .time_limit = 1000}, notices);
   EXPECT_LT(offchip_bytes(result.found.total.bill), 2 * 64 * 64);
   EXPECT_TRUE(evaluate_schedule(job, save("saved.yaml", saved_text(result)), true).replayed);
 }

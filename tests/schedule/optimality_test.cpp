@@ -36,6 +36,13 @@ double least_by_brute_force(const Dataflow& flow, Aim aim) {
   return least;
 }
 
+// Layers then wait for their riders.
+void add_slow_vector_unit(Architecture& chip) {
+  chip.units.push_back({.below = std::get<Memory>(chip.levels.at(1)).name,
+                        .levels = {Compute{.name = "vector", .pj = 1, .cycles = 20}},
+                        .runs = {"elementwise"}});
+}
+
 ScheduleOptions thorough(Aim aim) {
   return {.aim = aim, .threads = 1, .time_limit = 1000, .proof_effort = 100'000};
 }
@@ -50,7 +57,9 @@ TEST_P(Optimality, TheSearchEqualsBruteForce) {
     SCOPED_TRACE(seed);
     Random random(seed);
     const Network network = random_graph(random, random.between(2, 4), 5);
-    const Dataflow plain = lower(network, random_small_chip(random, 70));
+    Architecture chip = random_small_chip(random, 70);
+    if (seed % 3 == 0) add_slow_vector_unit(chip);
+    const Dataflow plain = lower(network, chip);
     const Dataflow flow = with_free_fusions(plain);
     const Dataflow loaded = with_loads(flow);
     if (loaded.step_count() > 4) continue;

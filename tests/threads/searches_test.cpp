@@ -131,7 +131,8 @@ TEST_F(Threads, AScheduleIsAsOnOne) {
   const Job job = load(kNetwork, kChip);
   int searches = 0;
   const auto energy = [&](int threads) {
-    const sched::ScheduleOptions how{.threads = threads,
+    const sched::ScheduleOptions how{.aim = sched::Aim::energy,
+                                     .threads = threads,
                                      .time_limit = kAmpleSeconds,
                                      .progress = [&](int so_far) { searches = so_far; },
                                      .proof_effort = 20};
@@ -200,7 +201,10 @@ TEST_F(Threads, AStoppedSchedulerGivesASchedule) {
   const Job job = load(kHardNetwork, kChip);
   const Interrupter interrupter;
   const sched::Scheduled found =
-      schedule_job(job, {.time_limit = kAmpleSeconds, .stop = &interrupter.stop}, notices).found;
+      schedule_job(
+          job, {.aim = sched::Aim::energy, .time_limit = kAmpleSeconds, .stop = &interrupter.stop},
+          notices)
+          .found;
   EXPECT_LE(found.total.bill.cost.energy_pj, found.layer_by_layer.bill.cost.energy_pj);
 }
 

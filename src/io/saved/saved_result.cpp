@@ -120,6 +120,7 @@ SavedCost cost_of(const Field& field) {
 void read_search(const Field& search, SavedResult& result) {
   result.objective = search.text_at("objective");
   if (search.has("proven")) result.proven = search["proven"].flag();
+  result.cut_off = search.has("cut_off") && search["cut_off"].flag();
 }
 
 void read_layers(const Field& root, SavedResult& result) {
@@ -146,7 +147,7 @@ void read_groups(const Field& root, SavedResult& result) {
     SavedEntry& entry = result.entries.emplace_back(SavedEntry{.cost = cost_of(group)});
     for (const Field& layer : group["layers"].items()) entry.layers.push_back(layer.text());
   }
-  read_search(root, result);
+  read_search(root.has("search") ? root["search"] : root, result);
 }
 
 }  // namespace

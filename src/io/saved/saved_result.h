@@ -43,6 +43,7 @@ struct SavedResult {
   std::vector<EnergyPart> parts;  // Empty for a schedule.
   std::vector<SavedEntry> entries;
   std::vector<std::string> not_modelled;
+  bool cut_off = false;  // Of its search.
 
   double milliseconds(const SavedCost& cost) const { return cost.cycles / (clock_mhz * 1e3); }
 };

@@ -41,6 +41,16 @@ Json json_of(const sched::Cost& cost) {
 
 sched::Cost cost_of(const Json& json) { return {json.at("energy_pj"), json.at("cycles")}; }
 
+// JSON has no infinity, so the lack of a limit is written as null.
+Json json_of(const Envelope& envelope) {
+  return {{"cycles", envelope.cycles}, {"pj_per_cycle", envelope.pj_per_cycle}};
+}
+
+Envelope envelope_of(const Json& json) {
+  return {optional_of(json.at("cycles")).value_or(Limits::kNone),
+          optional_of(json.at("pj_per_cycle")).value_or(Limits::kNone)};
+}
+
 }  // namespace
 
 std::string write_setup(const Setup& setup) {
@@ -76,10 +86,10 @@ std::string write_task(const Task& task) {
   for (const Point& point : task.rivals.front.points()) {
     front.push_back({point.energy_pj, point.cycles, point.area_mm2});
   }
-  // JSON has no infinity, so the lack of a limit is written as null.
   return line_of({{"design", task.id},
                   {"chip", write_chip(task.candidate.chip)},
                   {"objective", task.candidate.objective},
+                  {"envelope", json_of(task.candidate.envelope)},
                   {"front", front},
                   {"most_cycles", task.rivals.most_cycles}});
 }
@@ -89,6 +99,7 @@ Task read_task(std::string_view line) {
     Notices said;
     const YamlFile chip = parse_yaml(json.at("chip").get<std::string>(), "chip");
     Task task{json.at("design"), {read_native_chip(chip, said), json.at("objective")}};
+    task.candidate.envelope = envelope_of(json.at("envelope"));
     for (const Json& point : json.at("front")) {
       task.rivals.front.add({point.at(0), point.at(1), point.at(2)});
     }
@@ -105,8 +116,10 @@ std::string write_reply(const Reply& reply, const std::vector<Setting>& settings
             {"total", json_of(outcome.total)},
             {"networks", Json::array()},
             {"proven", outcome.proven},
+            {"cut_off", outcome.cut_off},
             {"gap", json_of(outcome.gap)},
             {"reason", outcome.reason}};
+  if (outcome.envelope.limits_any()) json["envelope"] = json_of(outcome.envelope);
   for (const sched::Cost& cost : outcome.networks) json["networks"].push_back(json_of(cost));
   for (const Setting& setting : settings) json["parameters"][setting.parameter] = setting.text;
   return line_of(json);
@@ -122,7 +135,10 @@ Reply read_reply(std::string_view line) {
                     .gap = optional_of(json.at("gap")),
                     .reason = json.at("reason")};
     for (const Json& cost : json.at("networks")) outcome.networks.push_back(cost_of(cost));
-    return Reply{json.at("design"), outcome, json.at("key")};
+    if (json.contains("envelope")) outcome.envelope = envelope_of(json.at("envelope"));
+    outcome.cut_off =
+        json.value("cut_off", outcome.kind == Outcome::Kind::measured && !outcome.proven);
+    return Reply{json.at("design"), outcome, json.at("key"), json.contains("cut_off")};
   });
 }
 

@@ -49,10 +49,10 @@ Record::Record(const std::string& path, const Setup& setup, Notices& notices)
   const std::size_t whole = text.rfind('\n') + 1;
   if (ftruncate(fileno(file_.get()), static_cast<off_t>(whole)) != 0) fail();
   if (whole == 0) write(std::string{kHeader});
-  read(std::string_view{text}.substr(0, whole), setup.workloads.size(), notices);
+  read(std::string_view{text}.substr(0, whole), setup, notices);
 }
 
-void Record::read(std::string_view lines, std::size_t workloads, Notices& notices) {
+void Record::read(std::string_view lines, const Setup& setup, Notices& notices) {
   for (int number = 1; !lines.empty(); ++number) {
     const std::string_view line = lines.substr(0, lines.find('\n'));
     lines.remove_prefix(line.size() + 1);
@@ -60,8 +60,10 @@ void Record::read(std::string_view lines, std::size_t workloads, Notices& notice
     try {
       Reply reply = read_reply(line);
       const Outcome& outcome = reply.outcome;
-      const bool fits =
-          outcome.kind != Outcome::Kind::measured || outcome.networks.size() == workloads;
+      const bool fits = outcome.kind != Outcome::Kind::measured ||
+                        outcome.networks.size() == setup.workloads.size();
+      // Such a line of a schedule may also hide a failure for want of time, or riders' cycles.
+      if (setup.method.schedule && !reply.tells_cut_off) reply.outcome.cut_off = true;
       outcomes_[fits ? reply.key : ""] = std::move(reply.outcome);
     } catch (const BadInput&) {
       notices.push_back(located({path_, number}, "this line is damaged, and is passed over"));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 
 #include "core/units.h"
 #include "io/commas.h"
@@ -77,6 +78,37 @@ void add_constraints(const Yaml& map, Architecture& chip) {
       chip.constraints & rules.constraints & native::constraints_of(rules.nest, map.where());
 }
 
+// The value is a list in the order of the workloads, or a map by their names.
+void for_each_workload(const Yaml& values, const std::vector<WorkloadName>& names,
+                       const std::function<void(std::size_t, const Yaml&)>& visit) {
+  if (!values.is_map()) {
+    const std::vector<Yaml> items = values.items();
+    if (!items.empty() && items.size() != names.size()) {
+      values.fail(
+          fmt::format("there are {} {} for {} workloads", items.size(), values.key(), names.size()),
+          "give one for each, in the order of the workloads");
+    }
+    for (std::size_t w = 0; w < items.size(); ++w) visit(w, items[w]);
+    return;
+  }
+  for (const Yaml& entry : values.entries()) {
+    std::vector<std::string> others;
+    for (std::size_t w = 0; w < names.size(); ++w) {
+      const std::filesystem::path path{names[w].given};
+      const std::array<std::string, 4> aliases{path, path.filename(), path.stem(), names[w].own};
+      const auto is_it = [&](const std::string& alias) { return same_word(alias, entry.key()); };
+      if (std::ranges::any_of(aliases, is_it)) {
+        visit(w, entry);
+      } else {
+        others.push_back(names[w].given);
+      }
+    }
+    if (others.size() < names.size()) continue;
+    entry.fail(fmt::format("'{}' is none of the workloads", entry.key()),
+               suggest(entry.key(), others));
+  }
+}
+
 }  // namespace
 
 SpaceFile::SpaceFile(const YamlFile& file) : root_(file.root) {
@@ -84,8 +116,9 @@ SpaceFile::SpaceFile(const YamlFile& file) : root_(file.root) {
     throw BadInput({root_.where().file}, "this is no space file",
                    "one has 'arch:' and 'vary:', as in 'vary: {sram.size: [64 KiB, 1 MiB]}'");
   }
-  native::open_root(file, {"version", "arch", "vary", "limits", "objective", "schedule", "weights",
-                           "constraints", "process_nm", "costs", "clock_mhz", "search_seconds"});
+  native::open_root(
+      file, {"version", "arch", "vary", "limits", "objective", "schedule", "weights", "dims",
+             "constraints", "process_nm", "costs", "clock_mhz", "search_seconds"});
 }
 
 // A file beside the space file wins over a built-in of the same name.
@@ -121,34 +154,21 @@ explore::DesignSpace SpaceFile::space_around(Architecture chip, Notices& notices
   return space;
 }
 
-void SpaceFile::weigh(const std::vector<std::string>& names,
-                      std::vector<explore::Workload>& workloads) const {
-  const Yaml weights = optional(root_, "weights");
-  if (!weights.is_map()) {
-    const std::vector<Yaml> items = weights.items();
-    if (!items.empty() && items.size() != workloads.size()) {
-      weights.fail(fmt::format("there are {} weights for {} workloads", items.size(), names.size()),
-                   "give one for each, in the order of the workloads");
-    }
-    for (std::size_t w = 0; w < items.size(); ++w) workloads[w].weight = positive(items[w]);
-    return;
-  }
-  for (const Yaml& entry : weights.entries()) {
-    bool found = false;
-    for (std::size_t w = 0; w < workloads.size(); ++w) {
-      const std::filesystem::path path{names[w]};
-      const std::array<std::string, 4> aliases{names[w], path.filename(), path.stem(),
-                                               workloads[w].network.name};
-      const auto is_it = [&](const std::string& alias) { return same_word(alias, entry.key()); };
-      if (std::ranges::none_of(aliases, is_it)) continue;
-      workloads[w].weight = positive(entry);
-      found = true;
-    }
-    if (!found) {
-      entry.fail(fmt::format("'{}' is none of the workloads", entry.key()),
-                 suggest(entry.key(), names));
-    }
-  }
+std::vector<double> SpaceFile::weights(const std::vector<WorkloadName>& names) const {
+  std::vector<double> weights(names.size(), 1);
+  for_each_workload(optional(root_, "weights"), names,
+                    [&](std::size_t w, const Yaml& value) { weights[w] = positive(value); });
+  return weights;
+}
+
+bool SpaceFile::gives_sizes() const { return root_.has("dims"); }
+
+std::vector<Sizes> SpaceFile::sizes(const std::vector<WorkloadName>& names) const {
+  std::vector<Sizes> sizes(names.size());
+  for_each_workload(optional(root_, "dims"), names, [&](std::size_t w, const Yaml& value) {
+    for (const Yaml& size : value.entries()) sizes[w][size.key()] = size.count(0);
+  });
+  return sizes;
 }
 
 Objective read_sweep_objective(const Yaml& value) {

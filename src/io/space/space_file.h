@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -7,6 +8,13 @@
 #include "io/yaml.h"
 
 namespace tilewright {
+
+struct WorkloadName {
+  std::string given;  // A built-in name or a path.
+  std::string own;    // Of its network.
+};
+
+using Sizes = std::map<std::string, Count>;
 
 // A space file. It names its chip, so it is read in two steps. Every method throws BadInput.
 class SpaceFile {
@@ -18,9 +26,10 @@ class SpaceFile {
 
   explore::DesignSpace space_around(Architecture chip, Notices& notices) const;
 
-  // `names` are the workloads as the user gave them.
-  void weigh(const std::vector<std::string>& names,
-             std::vector<explore::Workload>& workloads) const;
+  // These two have an entry for each workload.
+  std::vector<double> weights(const std::vector<WorkloadName>& names) const;
+  std::vector<Sizes> sizes(const std::vector<WorkloadName>& names) const;
+  bool gives_sizes() const;
 
  private:
   Yaml root_;

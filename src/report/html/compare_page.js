@@ -28,7 +28,11 @@ function drawComparison(main, result) {
 
 function addDifferences(main, total, rows, { name, kind, value }) {
   const valueOf = (side) => (side ? value(side) : 0);
-  const delta = (row) => valueOf(row.after) - valueOf(row.before);
+  // Sums in another order differ in their last digits, which is no change.
+  const delta = (row) => {
+    const difference = valueOf(row.after) - valueOf(row.before);
+    return Math.abs(difference) > 1e-9 * valueOf(row.before) ? difference : 0;
+  };
   const size = (row) => Math.abs(delta(row));
   const top = greatest(rows, size);
   const [lower, higher] = [-1, 1].map((sign) => rows.filter((row) => Math.sign(delta(row)) === sign).length);
@@ -57,7 +61,8 @@ function addDifferences(main, total, rows, { name, kind, value }) {
 
 function addLevelDifferences(main, levels) {
   const top = greatest(levels, (level) => Math.abs(level.after_pj - level.before_pj));
-  const section = addSection(main, "levels", "Levels", top.after_pj === top.before_pj ? "No level's energy changes"
+  const section = addSection(main, "levels", "Levels", Math.abs(top.after_pj - top.before_pj) <= 1e-9 * top.before_pj
+    ? "No level's energy changes"
     : `The energy changes most in ${quoted(top.name)}: ${ENERGY.text(top.before_pj)} → ${ENERGY.text(top.after_pj)}`);
   const sides = [{ name: "before", color: COLORS.other }, { name: "after", color: COLORS.better }];
   addBars(section, {

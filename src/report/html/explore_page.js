@@ -2,8 +2,11 @@
 
 const STANDINGS = {
   front: "on the front", dominated: "dominated", skipped: "skipped by a bound",
-  over_limit: "over a limit", infeasible: "infeasible", pending: "not reached",
+  over_limit: "over a limit", infeasible: "infeasible", pending: "not reached", incomplete: "not judged",
 };
+
+// Figures this close are equal, as they are for the front.
+const TIE = 1.001;
 
 function isMeasured(design) { return design.energy_pj !== null; }
 
@@ -35,7 +38,7 @@ function drawSweep(main, sweep) {
       ...Object.values(figures).map(leastCard),
     ]);
   if (front.length === 0) {
-    addDesignTable(main, { sweep, figures }, "No design is feasible and within the limits", sweep.designs);
+    addDesignTable(main, { sweep, figures }, emptyHeadline(sweep), sweep.designs);
     return;
   }
   const balanced = greatest(front, (design) => -design.energy_pj * design.cycles * (design.area_mm2 || 1));
@@ -47,6 +50,12 @@ function drawSweep(main, sweep) {
     [...front, ...sweep.designs.filter((design) => design.status !== "front")]);
 }
 
+function emptyHeadline(sweep) {
+  if (incompleteText(sweep)) return `No design can be judged: ${incompleteText(sweep)}`;
+  const open = sweep.counts.pending > 0 || sweep.designs.some((design) => isMeasured(design) && !design.proven);
+  return open ? "No design was found that is feasible and within the limits" : "No design is feasible and within the limits";
+}
+
 function parameterFacts(sweep, design) { return sweep.parameters.map((name) => [name, design.parameters[name] ?? "–"]); }
 
 function figureFacts(figures, design) {
@@ -56,6 +65,7 @@ function figureFacts(figures, design) {
     design.lower_bound && ["energy, at least", ENERGY.text(design.lower_bound.energy_pj)],
     design.lower_bound && ["cycles, at least", whole(design.lower_bound.cycles)],
     isMeasured(design) && ["search", verdictOf(design)],
+    design.refitted && ["mappings", "refitted to the limits"],
     design.reason && ["reason", design.reason],
   ];
 }
@@ -103,17 +113,27 @@ function drawFront(body, view, { across, up, shade }, { designs }) {
     .filter(".chosen").raise();
 }
 
+// Of the designs that tie for the least of one figure, that with the least of another.
+function leastOf(designs, figure, then) {
+  const least = d3.min(designs, figure.value);
+  return greatest(designs.filter((design) => figure.value(design) <= least * TIE), (design) => -then.value(design));
+}
+
+// What area buys shows only between the fastest designs at two areas: other parameters are free.
 function frontHeadline({ sweep, front, figures: { latency, area, energy }, balanced }) {
-  const smallest = greatest(front, (design) => -area.value(design));
-  const fastest = greatest(front, (design) => -latency.value(design));
+  const smallest = leastOf(front, area, latency);
+  const fastest = leastOf(front, latency, area);
   const times = (figure, a, b) => `${number(figure.value(a) / figure.value(b))}×`;
+  const speedUp = latency.value(smallest) / latency.value(fastest);
+  const gain = speedUp < 2 ? `saves ${percent(1 - 1 / speedUp)} of the ${latency.name}` : `buys ${number(speedUp)}× the speed`;
   const open = sweep.designs.filter((design) => isMeasured(design) && !design.proven).length;
   return [
-    fastest === smallest || !smallest.area_mm2 || !fastest.cycles
+    speedUp <= TIE || !smallest.area_mm2 || !fastest.cycles
       ? `${whole(front.length)} of ${countOf(sweep.designs.length, "design")} ${front.length === 1 ? "is" : "are"} beaten by no other`
-      : `Along the front, ${times(area, fastest, smallest)} the area buys ${times(latency, smallest, fastest)} the speed`
+      : `Along the front, ${times(area, fastest, smallest)} the area ${gain}`
         + (smallest.energy_pj > 0 ? `, at ${times(energy, fastest, smallest)} the energy` : ""),
-    [`Design ${balanced.id} has the least product of energy, ${latency.name} and area.`,
+    [speedUp > TIE && `That is from design ${smallest.id} to design ${fastest.id}, each the fastest at its area.`,
+     `On the front, design ${balanced.id} has the least product of energy, ${latency.name} and area.`,
      open > 0 && `With no proof for ${countOf(open, "design")}, a longer search could change the front.`,
      sweep.counts.pending > 0 && `The sweep stopped short of ${countOf(sweep.counts.pending, "design")}.`],
   ];
@@ -156,7 +176,7 @@ function designHeadline(design, neighbours, figures) {
   }
   const [first, second] = best.latency <= best.energy ? ["latency", "energy"] : ["energy", "latency"];
   return [
-    `${quoted(best.parameter)} limits design ${design.id} most: ${best.value} in place of ${design.parameters[best.parameter] ?? "–"} `
+    `${quoted(best.parameter)} limits design ${design.id} most${unknown > 0 ? ", as far as is known" : ""}: ${best.value} in place of ${design.parameters[best.parameter] ?? "–"} `
       + `saves ${percent(gainOf(best))} of the ${figures[first].name}${design.proven && best.design.proven ? "" : " (no proof)"}`,
     [`That is design ${best.design.id}: ${figures[second].name} ${change(best[second])}, area ${change(best.area)}.`, rest],
   ];

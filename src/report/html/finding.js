@@ -44,18 +44,25 @@ function resourceSentence(finding, resource, level, figure) {
   return doublingSentence(finding, doubling, figure);
 }
 
-// The figure with the larger gain comes first.
-function findingHeadline(finding) {
+// The figure with the larger gain comes first. Only one that the search made least can be limited
+// by a resource: the other changes by the way.
+function findingHeadline(finding, objective) {
   const tried = finding.doublings.filter(wasTried);
   if (tried.length === 0) return ["No doubling could be tried", ""];
   const gainIn = (figure) => (bestFor(finding, figure) ? -changeBy(finding, bestFor(finding, figure), figure) : 0);
-  const [first, second] = ["cycles", "energy_pj"].sort((a, b) => gainIn(b) - gainIn(a));
+  const [first, second] = { energy: ["energy_pj", "cycles"], cycles: ["cycles", "energy_pj"] }[objective]
+    ?? ["cycles", "energy_pj"].sort((a, b) => gainIn(b) - gainIn(a));
   const best = bestFor(finding, first);
   const untried = finding.doublings.length - tried.length;
   const rest = untried > 0 && `${countOf(untried, "other doubling")} had no result, and might gain more.`;
-  if (!best) return ["No single doubling saves 0.5% of the energy or the cycles", rest];
+  const among = untried > 0 ? " of those tried" : "";
+  if (!best) {
+    return bestFor(finding, second)
+      ? [`No single doubling${among} saves 0.5% of the ${FIGURE_NAMES[first]}`, [gainSentence(finding, second), rest]]
+      : [`No single doubling${among} saves 0.5% of the energy or the cycles`, rest];
+  }
   return [
-    `${capital(resourceOf(best))} limits the ${FIGURE_NAMES[first]} most: `
+    `${capital(resourceOf(best))} limits the ${FIGURE_NAMES[first]} most${among}: `
       + `doubling it saves ${percent(gainIn(first))}${caveatOf(finding, best)}`,
     [`It ${effectOf(finding, best, second)}.`,
      bestFor(finding, second) !== best && gainSentence(finding, second), rest],
@@ -110,7 +117,7 @@ function addDoublingChart(section, finding, rows) {
 
 function addFinding(main, { finding, deadline_cycles: deadline }, objective) {
   if (!finding || finding.doublings.length === 0) return;
-  const section = addSection(main, "finding", "What limits it", ...findingHeadline(finding));
+  const section = addSection(main, "finding", "What limits it", ...findingHeadline(finding, objective));
   const changesOf = (row) => Object.keys(FIGURE_NAMES).map((figure) => changeBy(finding, row, figure));
   const rows = finding.doublings.filter((row) => wasTried(row) && changesOf(row).some((each) => Math.abs(each) >= 0.0005))
     .sort((a, b) => d3.min(changesOf(a)) - d3.min(changesOf(b)));

@@ -80,12 +80,19 @@ function goalOf(objective) {
   return names[objective] ?? `least ${objective}`;
 }
 
+// Empty unless the totals leave out an operator that may be most of the work.
+function incompleteText({ not_modelled: operators }) {
+  const essential = operators.find((op) => op.essential);
+  return essential ? `the weights of ${quoted(essential.name)} are left out` : "";
+}
+
 function deadlineText({ deadline_cycles: cycles }) { return cycles ? ` within ${whole(cycles)} cycles` : ""; }
 
 // The gap is rounded up, so that it never reads as none.
 function verdictOf(search) {
   if (search.given) return "given";
-  if (search.proven) return "proven";
-  if (search.gap === null || search.gap === undefined) return "no proof";
-  return `gap ${d3.format(",.2f")(Math.max(1, Math.ceil(search.gap * 1e4)) / 100)}%`;
+  const ending = search.cut_off ? ", cut off" : "";
+  if (search.proven) return `proven${ending}`;
+  if (search.gap === null || search.gap === undefined) return `no proof${ending}`;
+  return `gap ${d3.format(",.2f")(Math.max(1, Math.ceil(search.gap * 1e4)) / 100)}%${ending}`;
 }

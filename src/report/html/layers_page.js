@@ -4,13 +4,14 @@ function drawLayers(main, result) {
   const { total, layers } = result;
   const searched = total.search && !total.search.given;
   const proven = layers.filter((layer) => layer.search?.proven).length;
+  const scope = ["edp", "wart"].includes(total.search?.objective) && layers.length > 1 ? " in each layer" : "";
   addHeader(main, "layer by layer", `${result.network} on ${result.arch}`,
     `${countOf(layers.length, "layer")} with ${COUNT.text(total.macs)} MACs, `
-      + (searched ? `mapped for the ${goalOf(total.search.objective)}${deadlineText(result)}.` : "with the mappings given."), [
+      + (searched ? `mapped for the ${goalOf(total.search.objective)}${scope}${deadlineText(result)}.` : "with the mappings given."), [
       ["Energy", ENERGY.text(total.energy_pj), total.macs > 0 ? `${number(total.energy_pj / total.macs)} pJ per MAC` : ""],
       ["Cycles", COUNT.text(total.cycles), whole(total.cycles)],
       "time_ms" in total && ["Time", duration(total.time_ms),
-        `${number(total.power_mw)} mW at ${number(result.clock_mhz)} MHz`],
+        incompleteText(result) || `${number(total.power_mw)} mW at ${number(result.clock_mhz)} MHz`],
       ["Utilisation", percent(total.utilization), "stalls included"],
       searched && ["Search", verdictOf(total.search), "deadline_cycles" in result ? "for all layers together"
         : `${whole(proven)} of ${countOf(layers.length, "layer")} optimal`],
@@ -113,7 +114,8 @@ function addCycles(main, { result: { total, layers, finding }, colorOf, choose }
     ? `${percent(shareOf(worst))} of the cycles go to ${worst.name}, and ${percent(shareOf(useful))} to useful work`
     : `${percent(shareOf(useful))} of the cycles go to useful work`, [
     gainSentence(finding, "cycles"),
-    total.search?.objective === "energy" && "These mappings are for the least energy, so faster ones may exist.",
+    total.search && !total.search.given && total.search.objective !== "cycles"
+      && `These mappings are for the ${goalOf(total.search.objective)}, so faster ones may exist.`,
   ]);
   addSwitchable(section, [ordersOf(layers)], (body, order) => addColumns(body, {
     rows: order.sort((layer) => layer.cycles), series, kind: CYCLES, choose,

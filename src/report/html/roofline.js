@@ -21,6 +21,8 @@ function roofsOf(result) {
     name: all.filter((other) => other.memory === memory).length > 1 ? `${memory} (${port})` : memory,
     memory,
     bandwidth: bandwidth / 8 * built.find((level) => level.memory === memory).instances,
+    paces: (layer) => layer.bottleneck === memory
+      && greatest(layer.ports.filter((each) => each.memory === memory), (each) => each.cycles)?.port === port,
     bytesOf(layer) {
       const load = layer.ports.find((each) => each.memory === memory && each.port === port);
       return load ? load.cycles * bandwidth / 8 * levelOf(layer, memory).instances : 0;
@@ -48,8 +50,8 @@ function addRoofs(svg, x, y, roof, units) {
 }
 
 function rooflineHeadline(result, roof, points, peakOf) {
-  if (roof.bandwidth === Infinity) return ["No memory has a limit on its bandwidth, so only compute is a roof", ""];
-  const held = points.filter(({ layer, intensity }) => layer.bottleneck === roof.memory && intensity * roof.bandwidth < peakOf(layer));
+  if (roof.bandwidth === Infinity) return ["No bandwidth limits these layers, so only compute is a roof", ""];
+  const held = points.filter(({ layer, speed }) => roof.paces(layer) && speed < peakOf(layer));
   const cycles = percent(share(d3.sum(held, ({ layer }) => layer.cycles), result.total.cycles));
   return [
     held.length === 0 ? `No layer is held below its peak by ${quoted(roof.name)}`

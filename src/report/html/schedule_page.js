@@ -11,7 +11,8 @@ function drawSchedule(main, result) {
       ["Cycles", COUNT.text(total.cycles), against("cycles")],
       ["Off chip", BYTES.text(total.offchip_bytes), against("offchip_bytes")],
       ["Activations at peak", BYTES.text(total.peak_bytes), against("peak_bytes")],
-      plain && ["Search", verdictOf(result), result.proven ? "no schedule is better" : "the best found"],
+      plain && ["Search", verdictOf(result.search), result.search.cut_off ? "more time may find a far better one"
+        : result.proven ? "no schedule in its space is better" : "the best found"],
     ]);
   if (groups.length === 0) return;
   addFinding(main, result, result.objective);
@@ -42,14 +43,18 @@ function groupsHeadline({ total, layer_by_layer: plain, offchip_lower_bound_byte
   const fusion = fused.length === 0 ? "No layers are fused into tiles"
     : `${countOf(d3.sum(fused, (group) => group.layers.length), "layer")} are fused into ${countOf(fused.length, "group")}`;
   if (!plain) return [fusion, ""];
-  const [figure, name] = { cycles: ["cycles", "the cycles"], memory: ["peak_bytes", "the activations' memory"] }[objective]
-    ?? ["energy_pj", "the energy"];
-  const saved = 1 - total[figure] / plain[figure];
+  const [value, name] = {
+    energy: [(side) => side.energy_pj, "the energy"],
+    cycles: [(side) => side.cycles, "the cycles"],
+    edp: [(side) => side.energy_pj * side.cycles, "the product of energy and cycles"],
+    memory: [(side) => side.peak_bytes, "the activations' memory"],
+  }[objective];
+  const saved = 1 - value(total) / value(plain);
   return [
-    saved > 0 ? `${fusion}, and the schedule saves ${percent(saved)} of ${name}` : fusion,
+    saved > 1e-9 ? `${fusion}, and the schedule saves ${percent(saved)} of ${name}` : fusion,
     [`It moves ${BYTES.text(total.offchip_bytes)} off chip. Layer by layer that is ${BYTES.text(plain.offchip_bytes)}, `
       + `and no schedule moves less than ${BYTES.text(bound)}.`,
-     gainSentence(finding, figure === "cycles" ? "cycles" : "energy_pj")],
+     gainSentence(finding, objective === "cycles" ? "cycles" : "energy_pj")],
   ];
 }
 

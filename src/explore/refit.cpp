@@ -1,0 +1,122 @@
+#include "explore/refit.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "network/deadline.h"
+#include "network/knapsack.h"
+
+namespace tilewright::explore {
+namespace {
+
+using sched::Cost;
+
+Outcome map_within(const Assignment& assignment) {
+  const auto& [candidate, workloads, method, stop] = assignment;
+  const sched::Countdown time(method.seconds.value_or(kSecondsByLayer) *
+                              static_cast<double>(workloads.size()));
+  std::vector<MapRequest> requests;
+  std::vector<std::size_t> owners;
+  for (std::size_t w = 0; w < workloads.size(); ++w) {
+    for (const Layer* layer : layers_of(workloads[w].network)) {
+      requests.push_back({make_problem(*layer, candidate.chip), candidate.chip.constraints});
+      owners.push_back(w);
+    }
+  }
+  const MapOptions options{
+      .objective = Objective::energy, .threads = 1, .time_limit = time.left() / 3, .stop = stop};
+  std::vector<MappedLayer> frugal = map_layers(requests, options);
+  std::vector<sched::TimedLayer> layers;
+  double cycles = 0;
+  for (std::size_t i = 0; i < frugal.size(); ++i) {
+    cycles += frugal[i].cost.timing.cycles * workloads[owners[i]].weight;
+    layers.push_back({.request = std::move(requests[i]),
+                      .mapped = std::move(frugal[i]),
+                      .weight = workloads[owners[i]].weight});
+  }
+  const double deadline = std::min(candidate.envelope.cycles, cycles);
+  const sched::Packing packing = pack_within(layers, options, deadline, time);
+  Outcome outcome{.total = packing.cost,
+                  .networks = std::vector<Cost>(workloads.size()),
+                  .proven = packing.proven,
+                  .cut_off = packing.cut_off};
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    const LayerCost& cost = layers[i].mapped.cost;
+    outcome.networks[owners[i]] += {cost.energy.total_pj, cost.timing.cycles};
+  }
+  const bool late = !sched::meets(packing.cost.cycles, deadline);
+  if (late) outcome.proven = sched::closes(packing.least_cycles, packing.cost.cycles);
+  const double bound = late ? packing.least_cycles : packing.lower_bound;
+  if (outcome.proven) {
+    outcome.gap = 0;
+    outcome.cut_off = false;
+  } else if (bound > 0) {
+    outcome.gap = ((late ? packing.cost.cycles : packing.cost.energy_pj) / bound) - 1;
+  }
+  return outcome;
+}
+
+// The networks share the limit. Each gets the same part of the way from its fastest schedule to
+// that of least energy.
+Outcome schedule_within(const Assignment& assignment) {
+  const double limit = assignment.candidate.envelope.cycles;
+  const Outcome frugal = schedule_all(assignment, sched::Aim::energy);
+  if (!exceeds(frugal.total.cycles, limit)) return frugal;
+  Outcome best = schedule_all(assignment, sched::Aim::cycles);
+  const bool cut_off = frugal.cut_off || best.cut_off;
+  if (!exceeds(best.total.cycles, limit)) {
+    const double part = (limit - best.total.cycles) / (frugal.total.cycles - best.total.cycles);
+    std::vector<double> deadlines;
+    for (std::size_t w = 0; w < best.networks.size(); ++w) {
+      deadlines.push_back(std::lerp(best.networks[w].cycles, frugal.networks[w].cycles, part));
+    }
+    try {
+      best = schedule_all(assignment, sched::Aim::energy, deadlines);
+      if (deadlines.size() > 1) best.proven = false;
+    } catch (const Infeasible&) {
+      best.proven = false;  // Its shorter searches missed the fastest schedule, which stands.
+      best.cut_off = true;
+    }
+    if (!best.proven) best.gap.reset();
+  }
+  best.cut_off = !best.proven && (best.cut_off || cut_off);
+  return best;
+}
+
+}  // namespace
+
+Outcome schedule_all(const Assignment& assignment, sched::Aim aim,
+                     const std::vector<double>& deadlines) {
+  sched::ScheduleOptions options{
+      .aim = aim, .threads = 1, .time_limit = assignment.method.seconds, .stop = assignment.stop};
+  Outcome outcome{.proven = true};
+  for (const auto& [network, weight] : assignment.workloads) {
+    if (!deadlines.empty()) options.deadline = deadlines[outcome.networks.size()];
+    const sched::Scheduled found =
+        find_schedule(sched::lower(network, assignment.candidate.chip), options);
+    outcome.networks.push_back(found.total.bill.cost);
+    outcome.total += found.total.bill.cost * weight;
+    outcome.proven = outcome.proven && found.proven;
+    outcome.cut_off = outcome.cut_off || found.cut_off;
+  }
+  if (outcome.proven) outcome.gap = 0;
+  return outcome;
+}
+
+Outcome refit(const Assignment& assignment, const Outcome& first) {
+  const Candidate& candidate = assignment.candidate;
+  const bool late = exceeds(first.total.cycles, candidate.envelope.cycles);
+  Outcome outcome = first;
+  // Nothing is faster than the first where that was its objective, and likewise more frugal.
+  if (candidate.objective != (late ? Objective::cycles : Objective::energy)) {
+    outcome = assignment.method.schedule ? schedule_within(assignment) : map_within(assignment);
+    const bool slower = outcome.total.cycles > first.total.cycles;
+    const bool cut_off = outcome.cut_off || first.cut_off;
+    if (slower && exceeds(outcome.total.cycles, candidate.envelope.cycles)) outcome = first;
+    outcome.cut_off = cut_off;
+  }
+  outcome.envelope = candidate.envelope;
+  return outcome;
+}
+
+}  // namespace tilewright::explore

@@ -1,0 +1,84 @@
+// A search that was cut off says so, and a sweep does not take it for finished.
+#include <sstream>
+
+#include "cli/command_test.h"
+
+namespace tilewright::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+class CutOff : public InputsTest {
+ protected:
+  // The record as a version that knew no `cut_off` wrote it.
+  void age_record(bool proven) const {
+    std::istringstream lines(read("record.jsonl"));
+    std::string text;
+    for (std::string line; std::getline(lines, line);) {
+      Json row = Json::parse(line);
+      if (row.erase("cut_off") > 0) row["proven"] = proven;
+      text += row.dump() + '\n';
+    }
+    write("record.jsonl", text);
+  }
+
+  const std::string sweep = " --space space.yaml --record record.jsonl";
+};
+
+TEST_F(CutOff, MapSaysSoForEachLayerAndInTotal) {
+  const std::string job = "map resnet18 --arch eyeriss --time-limit 0";
+  const Json result = json(job);
+  EXPECT_EQ(result["total"]["search"]["cut_off"], true);
+  for (const Json& layer : result["layers"]) {
+    EXPECT_NE(layer["search"]["cut_off"], layer["search"]["proven"]);
+  }
+  EXPECT_THAT(run(job).out, HasSubstr(", cut off"));
+}
+
+TEST_F(CutOff, ScheduleSaysSo) {
+  const std::string job = "schedule mobilenetv2 --arch edge --objective cycles --time-limit 0";
+  EXPECT_EQ(json(job)["search"]["cut_off"], true);
+  EXPECT_THAT(run(job).out, HasSubstr("was cut off"));
+}
+
+TEST_F(CutOff, ASearchThatEndsByItselfIsNotEvenWithoutAProof) {
+  const std::string job = " net.yaml --arch plain.yaml --time-limit 600";
+  EXPECT_EQ(json("map" + job)["total"]["search"]["cut_off"], false);
+  const Json search = json("schedule" + job)["search"];
+  EXPECT_EQ(search["proven"], false);
+  EXPECT_EQ(search["cut_off"], false);
+  EXPECT_THAT(run("schedule" + job).out, Not(HasSubstr("cut off")));
+}
+
+TEST_F(CutOff, ASweepSearchesSuchARowAgain) {
+  for (const std::string schedule : {"false", "true"}) {
+    write("record.jsonl", "");
+    write("space.yaml",
+          "arch: edge\nvary: {buffer.size: 48 KiB}\nsearch_seconds: 1e-9\nschedule: " + schedule);
+    ASSERT_EQ(json("explore resnet18" + sweep)["designs"][0]["cut_off"], true);
+    EXPECT_EQ(json("explore resnet18" + sweep)["resumed"], 0);
+  }
+}
+
+TEST_F(CutOff, ASweepKeepsAFinishedScheduleUnlessItsRowCannotTell) {
+  write("space.yaml", "arch: tpu\nvary: {rows.size: 4}\nsearch_seconds: 600\nschedule: true");
+  ASSERT_EQ(json("explore net.yaml" + sweep)["designs"][0]["cut_off"], false);
+  EXPECT_EQ(json("explore net.yaml" + sweep)["resumed"], 1);
+  age_record(false);
+  EXPECT_EQ(json("explore net.yaml" + sweep)["resumed"], 0);
+}
+
+TEST_F(CutOff, AnOlderRowOfLayersStandsOnlyWithItsProof) {
+  write("space.yaml", "arch: tpu\nvary: {rows.size: 4}\nsearch_seconds: 600");
+  json("explore net.yaml" + sweep);
+  const std::string record = read("record.jsonl");
+  for (const bool proven : {false, true}) {
+    write("record.jsonl", record);
+    age_record(proven);
+    EXPECT_EQ(json("explore net.yaml" + sweep)["resumed"], proven ? 1 : 0);
+  }
+}
+
+}  // namespace
+}  // namespace tilewright::testing
