@@ -15,8 +15,8 @@ class NotModelled(Record):
     essential: bool
 
 
-class Search(Record):
-    """How good a mapping is known to be."""
+class Verdict(Record):
+    """How good an answer is known to be."""
 
     objective: str
     value: float
@@ -24,6 +24,11 @@ class Search(Record):
     gap: float | None
     proven: bool
     cut_off: bool
+
+
+class Search(Verdict):
+    """That of a mapping."""
+
     given: bool
 
 
@@ -127,7 +132,7 @@ def _cost_row(cost: Row) -> Row:
     return scalars(cost) | search | levels
 
 
-def _cut_off_lines(search: "Search | ScheduleSearch | None") -> list[str]:
+def _cut_off_lines(search: Verdict | None) -> list[str]:
     return ["The search was cut off"] if search and search.cut_off else []
 
 
@@ -342,17 +347,6 @@ class ScheduleTotal(Bill):
     power_mw: float | None
 
 
-class ScheduleSearch(Record):
-    """How good a schedule is known to be."""
-
-    objective: str
-    value: float
-    lower_bound: float
-    gap: float | None
-    proven: bool
-    cut_off: bool
-
-
 class Block(Record):
     name: str
     memory: str
@@ -397,7 +391,7 @@ class Schedule(Charted):
     offchip_lower_bound_bytes: int | None
     objective: str | None
     proven: bool | None
-    search: ScheduleSearch | None
+    search: Verdict | None
     groups: list[Group]
     finding: Finding | None
     deadline_cycles: float | None
