@@ -19,6 +19,7 @@ struct Buffer {
   std::int64_t alignment = 1;
   std::optional<std::int64_t> offset = {};  // Fixed in advance.
   // The indices of buffers whose very address it may take, as an operator that works in place.
+  // It does so only where the other's last step is its own first.
   std::vector<std::size_t> may_overwrite = {};
 };
 

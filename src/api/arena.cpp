@@ -16,6 +16,8 @@ AllocationProblem problem_of(const std::vector<Buffer>& buffers) {
         throw BadInput(fmt::format("buffer '{}' may overwrite buffer {}, but there are only {}",
                                    buffer.name, input, buffers.size()));
       }
+      // An input that lives on after the output's first step must stay whole.
+      if (buffers[input].last != buffer.first || input == problem.buffers.size()) continue;
       problem.sharing.push_back(
           {Share::in_place, static_cast<int>(input), static_cast<int>(problem.buffers.size())});
     }

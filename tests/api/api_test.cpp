@@ -82,6 +82,11 @@ TEST(Arena, SharesWhereItMay) {
   EXPECT_TRUE(shared.proven);
 }
 
+TEST(Arena, NeverOverwritesABufferThatLivesOn) {
+  EXPECT_EQ(api::plan_arena({{"a", 100, 0, 5, 1}, {"b", 100, 1, 2, 1, {}, {0}}}).bytes, 200);
+  EXPECT_EQ(api::plan_arena({{"a", 100, 1, 2, 1}, {"b", 100, 0, 3, 1, {}, {0}}}).bytes, 200);
+}
+
 TEST(Arena, ThrowsThePublicErrors) {
   EXPECT_THROW(api::plan_arena({{"backwards", 8, 2, 1}}), api::BadInput);
   EXPECT_THROW(api::plan_arena({{.name = "alone", .size = 8, .may_overwrite = {1}}}),
