@@ -112,7 +112,7 @@ Plan plan_reordered(const Network& network, const PlanOptions& options, const Al
   Plan given = unallocated(network, options);
   OperatorOrder order = least_peak_order(
       network, footprints_of(network, options.ranges, given.areas.front().ranges.area),
-      {.time_limit = time.one_of(2, {}).time_limit, .stop = options.search.stop});
+      {.time_limit = time.one_of(2, {}).time_limit, .stop = options.search.stop}, options.bonds);
   Plan plan = unallocated(reordered(network, order), options);
   allocate_areas(plan, options, time);
   // A lower peak can pack worse, and the peak of a call that shares tensors is only an estimate.
@@ -159,6 +159,13 @@ Plan plan_buffers(std::string name, AllocationProblem problem, std::vector<Count
   plan.areas.push_back({.ranges = std::move(ranges)});
   allocate_areas(plan, options, Allowance(options.search));
   return plan;
+}
+
+Count bytes_to_declare(const Plan& plan) {
+  Count bytes = 0;
+  for (const Declaration& declaration : plan.declarations)
+    bytes = std::max(bytes, declaration.bytes);
+  return bytes;
 }
 
 void adopt(AreaPlan& area, std::vector<Count> offsets, std::optional<Count> capacity) {

@@ -15,6 +15,7 @@ struct PlanOptions {
   AllocateOptions search;  // The capacity is the first area's; the time is for all the searches.
   bool reorder = false;
   std::optional<Count> fast_bytes;  // A fast memory, which takes buffers from the first area.
+  OrderBonds bonds;
 };
 
 struct AreaPlan {
@@ -57,6 +58,9 @@ Plan plan_network(Network network, const PlanOptions& options);
 // Without `traffic`, each buffer is taken to be written once and read once.
 Plan plan_buffers(std::string name, AllocationProblem problem, std::vector<Count> traffic,
                   const PlanOptions& options);
+
+// The arena that is enough with each of the libraries in a plan's declarations.
+Count bytes_to_declare(const Plan& plan);
 
 // Takes other offsets for an area, and keeps its bound.
 void adopt(AreaPlan& area, std::vector<Count> offsets, std::optional<Count> capacity);

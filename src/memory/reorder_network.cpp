@@ -33,6 +33,7 @@ void sort_unique(std::vector<int>& list) {
 class Hazards {
  public:
   static constexpr int kOutsideWorld = -1;
+  static constexpr int kBarrier = -2;  // Every step reads it, and a barrier writes it.
 
   void note(int tensor, bool writes, int step, std::vector<int>& after) {
     auto& [writer, readers] = history_[tensor];
@@ -53,9 +54,10 @@ class Hazards {
 class NetworkOrderer {
  public:
   NetworkOrderer(const Network& network, const TensorFootprints& footprints,
-                 const ReorderOptions& options)
+                 const ReorderOptions& options, const OrderBonds& bonds)
       : network_(network),
         footprints_(footprints),
+        bonds_(bonds),
         budget_(budget_for(options)),
         leader_(packing::alias_leaders(network.tensors.size(), footprints.sharing)),
         bytes_(leader_.size()),
@@ -195,11 +197,12 @@ class NetworkOrderer {
     return bytes;
   }
 
-  void add_step(Draft& draft, std::span<const Operator> operators) {
+  void add_step(Draft& draft, std::span<const Operator> operators, bool barrier) {
     const int index = static_cast<int>(draft.graph.steps.size());
     OrderGraph::Step& step = draft.graph.steps.emplace_back();
     draft.given_scratch.push_back(0);
     for (const Operator& op : operators) add_operator(draft, op);
+    draft.hazards.note(Hazards::kBarrier, barrier, index, step.after);
     std::erase(step.after, index);
     sort_unique(step.after);
     sort_unique(step.uses);
@@ -218,12 +221,16 @@ class NetworkOrderer {
     const Subgraph& subgraph = network_.subgraphs[index];
     const std::span operators(subgraph.operators);
     Draft draft{.subgraph = index, .starts = {0}};
+    bool barrier = false;
     for (int end = 1; end <= std::ssize(operators); ++end) {
-      if (end < std::ssize(operators) && !operators[end].cascade.empty() &&
-          operators[end].cascade == operators[end - 1].cascade) {
+      barrier = barrier || bonds_.barriers.contains({index, end - 1});
+      if (end < std::ssize(operators) && (bonds_.tied_to_next.contains({index, end - 1}) ||
+                                          (!operators[end].cascade.empty() &&
+                                           operators[end].cascade == operators[end - 1].cascade))) {
         continue;
       }
-      add_step(draft, operators.first(end).subspan(draft.starts.back()));
+      add_step(draft, operators.first(end).subspan(draft.starts.back()),
+               std::exchange(barrier, false));
       draft.starts.push_back(end);
     }
     for (const int tensor : subgraph.inputs) {
@@ -268,6 +275,7 @@ class NetworkOrderer {
 
   const Network& network_;
   const TensorFootprints& footprints_;
+  const OrderBonds& bonds_;
   Budget budget_;
   std::vector<int> leader_;
   std::vector<Count> bytes_;  // By leader, as is the next.
@@ -282,8 +290,8 @@ class NetworkOrderer {
 }  // namespace
 
 OperatorOrder least_peak_order(const Network& network, const TensorFootprints& footprints,
-                               const ReorderOptions& options) {
-  return NetworkOrderer(network, footprints, options).run();
+                               const ReorderOptions& options, const OrderBonds& bonds) {
+  return NetworkOrderer(network, footprints, options, bonds).run();
 }
 
 Network reordered(Network network, const OperatorOrder& order) {

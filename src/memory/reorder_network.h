@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+#include <utility>
 #include <vector>
 
 #include "core/network.h"
@@ -18,6 +20,12 @@ struct OperatorOrder {
   bool forced = false;  // The graph allows no other order.
 };
 
+// What a runtime asks of the order. An operator is named by its subgraph and its given position.
+struct OrderBonds {
+  std::set<std::pair<int, int>> tied_to_next;  // Nothing comes between the two.
+  std::set<std::pair<int, int>> barriers;      // Nothing moves past it.
+};
+
 // What the planner knows of a network's tensors, whatever the order.
 struct TensorFootprints {
   std::vector<Count> bytes;  // For each tensor; 0 for one that is not in the arena.
@@ -30,7 +38,7 @@ struct TensorFootprints {
 // together. Operators with side effects keep their order among themselves: those so marked,
 // and those that touch a variable, call a subgraph, or have no output.
 OperatorOrder least_peak_order(const Network& network, const TensorFootprints& footprints,
-                               const ReorderOptions& options = {});
+                               const ReorderOptions& options = {}, const OrderBonds& bonds = {});
 
 Network reordered(Network network, const OperatorOrder& order);
 

@@ -84,7 +84,7 @@ std::string to_c_header(const Plan& plan, std::string_view prefix) {
         plan.unknown_needs.empty()
             ? "The tensor arena to declare, for the model with this plan in it."
             : "The tensor arena to declare, before the operators whose needs are unknown.");
-    header.define("DECLARE_BYTES", plan.declarations.front().bytes);
+    header.define("DECLARE_BYTES", bytes_to_declare(plan));
   }
   for (const Declaration& declaration : plan.declarations) {
     header.define("DECLARE_BYTES_" + identifier(declaration.kernels), declaration.bytes);

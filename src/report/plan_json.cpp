@@ -67,7 +67,7 @@ void describe_network(const Plan& plan, Json& document) {
                          {"proven", plan.order->proven}};
   }
   if (plan.declarations.empty()) return;
-  document["declare_bytes"] = plan.declarations.front().bytes;
+  document["declare_bytes"] = bytes_to_declare(plan);
   for (const Declaration& declaration : plan.declarations) {
     document["kernels"][declaration.kernels] = {{"head_bytes", declaration.head},
                                                 {"tail_bytes", declaration.tail},

@@ -88,7 +88,12 @@ std::string arena_line(const Plan& plan, const AreaPlan& area) {
                                : verdict(allocation.arena, allocation.lower_bound));
 }
 
-std::string capacity_line(const Allocation& allocation, Count capacity) {
+std::string capacity_line(const Plan& plan, Count capacity) {
+  const Allocation& allocation = plan.areas.front().allocation;
+  if (allocation.fit == Fit::fits && !plan.unknown_needs.empty()) {
+    return fmt::format("{} of {} are left for what is unknown.\n",
+                       bytes(capacity - bytes_to_declare(plan)), bytes(capacity));
+  }
   if (allocation.fit == Fit::fits) return fmt::format("It fits {}.\n", bytes(capacity));
   if (allocation.fit == Fit::impossible)
     return fmt::format("It cannot fit {}: proven.\n", bytes(capacity));
@@ -122,9 +127,10 @@ std::string declaration_text(const Plan& plan) {
     table.add_row({declaration.kernels, format_count(declaration.head),
                    format_count(declaration.tail), format_count(declaration.bytes)});
   }
-  std::string text =
-      fmt::format("Declare: {} with the {} kernels\n{}", bytes(plan.declarations.front().bytes),
-                  plan.declarations.front().kernels, table.render(2));
+  const std::string kernels =
+      plan.declarations.size() > 1 ? "any of these" : "the " + plan.declarations.front().kernels;
+  std::string text = fmt::format("Declare: {} with {} kernels\n{}", bytes(bytes_to_declare(plan)),
+                                 kernels, table.render(2));
   if (plan.unknown_needs.empty()) return text;
   return text +
          printable(fmt::format("Add what these need, which is unknown: {}",
@@ -150,8 +156,8 @@ std::string to_text(const Plan& plan, std::optional<Count> capacity) {
                     bytes(plan.split->total), verdict(plan.split->slow, plan.split->lower_bound));
   }
   for (const AreaPlan& area : plan.areas) text += arena_line(plan, area);
-  if (capacity) text += capacity_line(plan.areas.front().allocation, *capacity);
-  return text + declaration_text(plan);
+  text += declaration_text(plan);
+  return capacity ? text + capacity_line(plan, *capacity) : text;
 }
 
 }  // namespace tilewright

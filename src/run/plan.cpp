@@ -8,6 +8,7 @@
 #include "io/file.h"
 #include "io/tflite/import.h"
 #include "io/tflite/plan_model.h"
+#include "io/tflite/shapes.h"
 #include "io/yaml.h"
 
 namespace tilewright {
@@ -80,17 +81,11 @@ class Planner {
   PlanResult model(std::string_view bytes) {
     PlanResult result = empty_result(PlanFormat::model);
     const tflite::Model file = tflite::read_model(bytes, name_);
+    tflite::require_kernels_stay_inside(file);
     const Network imported = tflite::import_network(file, request_.load, notices_);
     tflite::ModelPlan planned = tflite::plan_model(file, imported, start(), notices_);
     if (result.format == PlanFormat::model) result.model = tflite::planned_file(file, planned);
     result.plan = std::move(planned.plan);
-    const std::vector<Declaration>& declarations = result.plan.declarations;
-    if (!declarations.empty() && result.fits() &&
-        declarations.front().bytes > result.capacity.value_or(kUnlimited)) {
-      notices_.push_back(fmt::format(
-          "the tensors fit the capacity, but the whole arena to declare, {} B, does not",
-          format_count(declarations.front().bytes)));
-    }
     return result;
   }
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from builder import Graph, Model, Shape, options
+from builder import Graph, Model, options
 
 Maker = Callable[[], bytes]
 IMAGE = [1, 6, 6, 4]
@@ -158,14 +158,6 @@ def random_graph(seed: int) -> bytes:
     return model.finish(*[t for t in made if t not in read])
 
 
-def repeated(dtype: str, layer: Callable[[Graph, int], int]) -> bytes:
-    """Many of one operator, so that an error in its needs outweighs the spare room."""
-    model = Model(dtype)
-    g = model.main
-    x = g.input(IMAGE)
-    return model.finish([layer(g, x) for _ in range(24)][-1])
-
-
 def in_place(dtype: str, kind: str, operands: int) -> bytes:
     """Without sharing, the peak is at this operator."""
     model = Model(dtype)
@@ -200,74 +192,6 @@ def detection() -> bytes:
     return model.finish(*outputs)
 
 
-def simple(
-    kind: str, *constants: Any, shape: Shape | None = None, settings: Any = None, **tensor: Any
-) -> Callable[[Graph, int], int]:
-    return lambda g, x: g.op(kind, [x, *map(g.constant, constants)], shape, settings, **tensor)
-
-
-def twice(
-    kind: str, shape: Shape | None = None, settings: Any = None, **tensor: Any
-) -> Callable[[Graph, int], int]:
-    return lambda g, x: g.op(kind, [x, x], shape, settings, **tensor)
-
-
-PADS = [[0, 0], [1, 1], [1, 1], [0, 0]]
-PADDED = [1, 8, 8, 4]
-REDUCED = {"shape": [1, 4], "settings": options("Reducer")}
-LAYERS: dict[str, Callable[[Graph, int], int]] = {
-    "conv": lambda g, x: g.conv(x, 21),
-    "depthwise": lambda g, x: g.depthwise(x, 3),
-    "upsample": lambda g, x: g.upsample(x, 5),
-    "dense": lambda g, x: g.dense(x, 9, axis=0),
-    "svdf": lambda g, x: g.svdf(g.flatten(x), 9),
-    "lstm": lambda g, x: g.lstm(g.reshape(x, [1, 6, 24]), 9),
-    "max_pool": lambda g, x: g.pool(x),
-    "average_pool": lambda g, x: g.pool(x, "AVERAGE_POOL_2D"),
-    "concatenate": lambda g, x: g.concatenate(x, x),
-    "concatenate_many": lambda g, x: g.concatenate(*[x] * 9),
-    "matmul": lambda g, x: g.op(
-        "BATCH_MATMUL", [x, x], [1, 6, 4, 4], options("BatchMatMul", adjX=True)
-    ),
-    "mean": simple("MEAN", [1, 2], **REDUCED),
-    "sum": simple("SUM", [1, 2], **REDUCED),
-    "max": simple("REDUCE_MAX", [1, 2], **REDUCED),
-    "arg_max": simple("ARG_MAX", [3], shape=[1, 6, 6], dtype="int32"),
-    "pad": simple("PAD", PADS, shape=PADDED),
-    "mirror_pad": simple("MIRROR_PAD", PADS, shape=PADDED, settings=options("MirrorPad")),
-    "transpose": simple("TRANSPOSE", [0, 2, 1, 3]),
-    "slice": simple("SLICE", [0, 0, 0, 0], IMAGE),
-    "strided_slice": simple(
-        "STRIDED_SLICE", [0] * 4, IMAGE, [1] * 4, settings=options("StridedSlice")
-    ),
-    "gather": simple("GATHER", [0], settings=options("Gather")),
-    "resize": simple("RESIZE_BILINEAR", [8, 8], shape=PADDED, settings=options("ResizeBilinear")),
-    "to_depth": simple(
-        "SPACE_TO_DEPTH", shape=[1, 3, 3, 16], settings=options("SpaceToDepth", blockSize=2)
-    ),
-    "to_batch": simple("SPACE_TO_BATCH_ND", [2, 2], [[0, 0], [0, 0]], shape=[4, 3, 3, 4]),
-    "squeeze": simple("SQUEEZE", shape=IMAGE[1:], settings=options("Squeeze", squeezeDims=[0])),
-    "expand": simple("EXPAND_DIMS", [0], shape=[1, *IMAGE]),
-    "cumsum": simple("CUMSUM", [1], settings=options("Cumsum")),
-    "normalise": simple("L2_NORMALIZATION", settings=options("L2Norm"), scale=1 / 128),
-    "log_softmax": simple("LOG_SOFTMAX", scale=1 / 16, zero=127),
-    "quantize": simple("QUANTIZE", dtype="int16"),
-    "dequantize": simple("DEQUANTIZE", dtype="float32"),
-    "cast": simple("CAST", dtype="int32"),
-    "add_n": twice("ADD_N"),
-    "less": twice("LESS", dtype="bool"),
-    "pack": twice("PACK", [2, *IMAGE], options("Pack", valuesCount=2)),
-    "softmax": lambda g, x: g.squash("SOFTMAX", x),
-    "logistic": lambda g, x: g.squash("LOGISTIC", x),
-    "tanh": simple("TANH", scale=1 / 128),
-    "leaky_relu": simple("LEAKY_RELU", settings=options("LeakyRelu", alpha=0.25)),
-    **{kind.lower(): simple(kind) for kind in ("ABS", "ELU", "HARD_SWISH", "RELU", "RELU6")},
-    **{
-        kind.lower(): twice(kind)
-        for kind in ("ADD", "SUB", "MUL", "PRELU", "MAXIMUM", "SQUARED_DIFFERENCE")
-    },
-}
-
 NETWORKS: dict[str, Maker] = {
     "branches": branches,
     "attention": attention,
@@ -283,10 +207,6 @@ for element in ("int8", "int16", "float32"):
 for element in ("int8", "float32"):
     NETWORKS[f"keywords_{element}"] = partial(keyword_spotter, element)
     NETWORKS[f"recurrent_{element}"] = partial(recurrent, element)
-
-KERNELS: dict[str, Maker] = {
-    name: partial(repeated, "int8", layer) for name, layer in LAYERS.items()
-}
 
 UNARY = ["ABS", "LEAKY_RELU", "LOGISTIC", "RELU", "RELU6", "SOFTMAX", "TANH"]
 BINARY = ["ADD", "MAXIMUM", "MINIMUM", "MUL", "SQUARED_DIFFERENCE", "SUB"]

@@ -2,98 +2,14 @@
 
 from __future__ import annotations
 
-import faulthandler
-import json
-import multiprocessing
-import os
-import re
-import subprocess
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pytest
 from builder import pack, unpack
-from models import IN_PLACE, KERNELS, NETWORKS
+from harness import LEVELS, SHARED_MODELS, Bench, bench_fixture  # noqa: F401
+from models import IN_PLACE, NETWORKS
 from tflite_micro.python.tflite_micro.runtime import Interpreter
-
-ROOT = Path(__file__).parents[2]
-COMMAND = os.environ.get("TILEWRIGHT_COMMAND", str(ROOT / "build/tilewright"))
-SHARED = Path(os.environ.get("TILEWRIGHT_SHARED", ROOT.parent / "shared")) / "peers/tflite"
-SHARED_MODELS = [path for path in sorted(SHARED.glob("*.tflite")) if "vela" not in path.name]
-LEVELS = ["none", "alias", "in-place", "overlap"]
-AMPLE = 8 << 20
-
-
-@dataclass
-class Run:
-    outputs: list[bytes]
-    head: int
-    used: int
-
-
-@dataclass
-class Bench:
-    folder: Path
-    capture: pytest.CaptureFixture[str]
-
-    def plan(self, model: bytes, *flags: str) -> tuple[bytes, Any]:
-        source, target = self.folder / "model.tflite", self.folder / "planned.tflite"
-        source.write_bytes(model)
-        printed = subprocess.check_output([COMMAND, "plan", source, "--json", "-o", target, *flags])
-        return target.read_bytes(), json.loads(printed)
-
-    def run(self, model: bytes, arena: int = AMPLE, rounds: int = 4) -> Run:
-        """Several rounds, so that state and every branch count."""
-        interpreter = Interpreter.from_bytes(model, arena_size=arena)
-        main = unpack(model).subgraphs[0]
-        random = np.random.default_rng(1)
-        outputs = []
-        for turn in range(rounds):
-            for index in range(len(main.inputs)):
-                details = interpreter.get_input_details(index)
-                values = random.integers(-127, 128, details["shape"]) | 1  # No divisor is 0.
-                if details["dtype"] == np.bool_:
-                    values = np.full(details["shape"], turn >> (index % 2) & 1)
-                scale = {np.float32: 1 / 63.7, np.int16: 61}.get(details["dtype"], 1)
-                interpreter.set_input((values * scale).astype(details["dtype"]), index)
-            interpreter.invoke()
-            outputs += [interpreter.get_output(o).tobytes() for o in range(len(main.outputs))]
-        self.capture.readouterr()
-        interpreter.print_allocations()
-        figures = dict(re.findall(r"Arena allocation (\w+) (\d+)", self.capture.readouterr().err))
-        return Run(outputs, int(figures["head"]), int(figures["total"]))
-
-    def check(self, model: bytes, before: Run, *flags: str, rounds: int = 4) -> Any:
-        planned, report = self.plan(model, *flags)
-        declared = report["declare_bytes"]
-        assert report["unknown_needs"] == []
-        assert starts_in(planned, declared)
-        after = self.run(planned, declared, rounds)
-        assert after.outputs == before.outputs
-        assert after.head == report["kernels"]["reference"]["head_bytes"]
-        assert after.head <= before.head
-        assert declared <= 1.15 * after.used or not starts_in(planned, int(declared / 1.15))
-        return report
-
-
-def starts_in(model: bytes, arena: int) -> bool:
-    """In a process of its own, since the interpreter may crash in too small an arena."""
-
-    def start() -> None:
-        faulthandler.disable()  # Or each expected crash prints its stack.
-        Interpreter.from_bytes(model, arena_size=arena)
-
-    child = multiprocessing.get_context("fork").Process(target=start)
-    child.start()
-    child.join()
-    return child.exitcode == 0
-
-
-@pytest.fixture
-def bench(tmp_path: Path, capfd: pytest.CaptureFixture[str]) -> Bench:
-    return Bench(tmp_path, capfd)
 
 
 @pytest.mark.parametrize("name", NETWORKS)
@@ -105,12 +21,6 @@ def test_a_plan_changes_no_output(bench: Bench, name: str) -> None:
         bench.check(model, before, "--reuse", level)
     bench.check(model, before, "--reorder")
     bench.check(model, before, "--reorder", "--reuse", "overlap")
-
-
-@pytest.mark.parametrize("name", KERNELS)
-def test_a_kernel_has_the_needs_that_we_count(bench: Bench, name: str) -> None:
-    model = KERNELS[name]()
-    bench.check(model, bench.run(model))
 
 
 @pytest.mark.parametrize("name", IN_PLACE)
@@ -127,6 +37,41 @@ def test_a_shared_model(bench: Bench, path: Path) -> None:
     before = bench.run(model, rounds=rounds)
     for level in LEVELS:
         bench.check(model, before, "--reuse", level, "--reorder", rounds=rounds)
+
+
+def test_a_capacity_judges_the_size_to_declare(bench: Bench) -> None:
+    model = NETWORKS["recurrent_int8"]()
+    report = bench.plan(model)[1]
+    declared = report["declare_bytes"]
+    assert bench.plan(model, "--capacity", str(declared))[1]["fits"]
+    assert bench.command(model, "plan", "--capacity", str(declared - 1)).returncode == 1
+    short = bench.command(model, "plan", "--capacity", str(report["arena_bytes"]))
+    assert short.returncode == 1
+    assert f"It cannot fit {report['arena_bytes']:,} B: proven" in short.stdout
+
+
+def test_the_headline_is_enough_for_every_library(bench: Bench) -> None:
+    report = bench.plan(NETWORKS["residuals_int8"]())[1]
+    sizes = {name: row["declare_bytes"] for name, row in report["kernels"].items()}
+    assert report["declare_bytes"] == max(sizes.values()) > sizes["reference"]
+
+
+def test_overlap_declares_only_for_the_reference_kernels(bench: Bench) -> None:
+    model, header = NETWORKS["residuals_int8"](), bench.folder / "arena.h"
+    assert list(bench.plan(model, "--reuse", "overlap")[1]["kernels"]) == ["reference"]
+    bench.command(model, "plan", "--reuse", "overlap", "-o", str(header))
+    assert "DECLARE_BYTES_REFERENCE" in header.read_text()
+    assert "CMSIS" not in header.read_text()
+
+
+def test_weights_after_the_flatbuffer_come_within_reach(bench: Bench) -> None:
+    model = NETWORKS["branches"]()
+    table, end, after = unpack(model), 2 * len(model), b""
+    for buffer in table.buffers[1:]:
+        buffer.offset, buffer.size = end + len(after), len(buffer.data)
+        after += buffer.data.tobytes()
+        buffer.data = None
+    bench.check(pack(table).ljust(end, b"\0") + after, bench.run(model))
 
 
 def test_padding_overlaps_its_input(bench: Bench) -> None:

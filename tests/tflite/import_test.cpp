@@ -133,6 +133,17 @@ TEST(TfliteImport, WhatIsNotModelledStaysWithItsReason) {
                                    "FULLY_CONNECTED: its shapes do not agree"));
 }
 
+TEST(TfliteImport, AnNpuOperatorKeepsItsNameAndItsWeights) {
+  ModelWriter m;
+  m.custom = "ethos-u";
+  const ModelWriter::Ints inputs{m.weights({4}), m.weights({4}), m.tensor({64})};
+  m.op(CUSTOM, inputs, {m.tensor({8})});
+  const Operator op = only_operator(m);
+  EXPECT_EQ(op.op, "ethos-u");
+  EXPECT_EQ(op.treatment, Treatment::not_modelled);
+  EXPECT_THAT(op.inputs, ElementsAre(0, 1, 2));
+}
+
 TEST(TfliteImport, ReadsEitherOperatorCode) {
   for (const auto& [old, kind] : {std::pair{true, LOGISTIC}, {false, GELU}}) {
     ModelWriter m;

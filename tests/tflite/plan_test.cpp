@@ -90,7 +90,7 @@ TEST(TflitePlan, UnknownFieldsOfTheRootSurvive) {
   EXPECT_FALSE(root->CheckField(32));
 }
 
-TEST(TflitePlan, DataAfterTheFlatbufferIsStillFound) {
+TEST(TflitePlan, DataAfterTheFlatbufferIsCopiedIn) {
   ModelWriter m;
   m.buffers.push_back(wire::CreateBuffer(m.out, 0, 4096, 5));
   m.op(PAD, {m.tensor({5}, wire::Type::INT8, 1)}, {m.tensor({16})});
@@ -98,10 +98,10 @@ TEST(TflitePlan, DataAfterTheFlatbufferIsStillFound) {
   std::string bytes = m.finish();
   bytes.resize(4096);
   const Planned planned(bytes + "hello");
-  EXPECT_THAT(planned.notices, ElementsAre(HasSubstr("outside the flatbuffer")));
   const std::string file = planned.file();
   const Model model = read_model(file, "");
   EXPECT_EQ(std::ranges::count(model.tensors, "hello", &ModelTensor::data), 1);
+  EXPECT_EQ(std::ranges::count(model.tensors, true, &ModelTensor::outside), 0);
 }
 
 TEST(TflitePlan, OldPlansAreReplacedAndPlanningTwiceChangesNothing) {
@@ -184,6 +184,17 @@ TEST(TfliteKernels, ScratchDependsOnTheLibrary) {
             (Scratch{{}, {48}, {}}));
   EXPECT_EQ(scratch_of(TRANSPOSE_CONV, {1, 4, 4, 2}, {4, 3, 3, 2}, {1, 8, 8, 4}),
             (Scratch{{1024}, {432}, {432}}));
+}
+
+TEST(TfliteKernels, HeliumSumsComputedWeightsInScratch) {
+  ModelWriter m;
+  m.op(FULLY_CONNECTED, {m.tensor({1, 8}), m.tensor({12, 8})}, {m.tensor({1, 12})});
+  m.subgraph({0, 1}, {2});
+  const std::string bytes = m.finish();
+  const Model model = read_model(bytes, "");
+  EXPECT_THAT(
+      needs_of({model, model.subgraphs[0].operators[0]}, Kernels::cmsis_nn_mve).value().scratch,
+      ElementsAre(48));
 }
 
 TEST(TflitePlan, SharedModelsMeetTheirBoundAndEveryPeer) {

@@ -4,11 +4,12 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cstring>
 #include <filesystem>
 #include <set>
 
+#include "io/tflite/compiled.h"
 #include "io/tflite/layers.h"
+#include "io/tflite/shapes.h"
 
 namespace tilewright::tflite {
 namespace {
@@ -73,17 +74,14 @@ std::string why_not_modelled(const ModelOperator& op) {
 std::vector<Count> pad_before(const Operands& operands) {
   const ModelOperator& op = operands.op();
   if (op.custom || (op.op != "PAD" && op.op != "PADV2")) return {};
-  const ModelTensor& table = operands.input(1);
-  const std::size_t rank = operands.input(0).shape.size();
-  const std::size_t row = 2 * static_cast<std::size_t>(table.bits / 8);
-  if (table.bits < 32 || table.data.size() != rank * row) return {};
   std::vector<Count> before;
-  for (std::size_t axis = 0; axis < rank; ++axis) {
-    std::uint32_t amount = 0;
-    std::memcpy(&amount, table.data.data() + (axis * row), sizeof amount);
-    before.push_back(amount);
+  try {
+    const std::vector<Count> table = operands.integers(1, 2 * operands.input(0).shape.size());
+    for (std::size_t row = 0; row < table.size(); row += 2) before.push_back(table[row]);
+  } catch (const Operands::Mismatch&) {
+    return {};
   }
-  return before;
+  return is_open(before) ? std::vector<Count>{} : before;
 }
 
 void lower(const Model& model, const ModelOperator& source, Operator& op) {
@@ -122,7 +120,8 @@ Operator import_operator(const Model& model, const ModelOperator& source, const 
               .calls = source.calls};
   // PAD has no layer, but its reference kernel also writes in the order of storage.
   op.overwrite = !source.custom && source.op == "PAD" ? Overwrite::by_layers : Overwrite::never;
-  op.side_effects = source.custom || source.op.starts_with("RANDOM") || source.op == "MULTINOMIAL";
+  op.side_effects = (source.custom && source.op != kDecode) || source.op.starts_with("RANDOM") ||
+                    source.op == "MULTINOMIAL";
   try {
     lower(model, source, op);
   } catch (const Operands::Mismatch& mismatch) {
@@ -132,7 +131,23 @@ Operator import_operator(const Model& model, const ModelOperator& source, const 
   return op;
 }
 
-// The file stores every tensor's shape, and only TFLite's own runtime can derive others.
+// A model with quantised tensors was made for its widths, so its floating-point ones keep theirs.
+void keep_widths_if_quantised(const Model& model, Network& network) {
+  const auto quantised = [](const ModelTensor& tensor) {
+    return tensor.scales > 0 && !tensor.floating();
+  };
+  if (std::ranges::none_of(model.tensors, quantised)) return;
+  for (Tensor& tensor : network.tensors) tensor.floating = false;
+  for (Subgraph& subgraph : network.subgraphs) {
+    for (Operator& op : subgraph.operators) {
+      for (Layer& layer : op.layers) {
+        for (Operand& operand : layer.operands) operand.floating = false;
+      }
+    }
+  }
+}
+
+// The file's constants and options are made for the inputs' stored shapes.
 void check_shapes(const Model& model, const Network& network, const LoadOptions& options,
                   Notices& notices) {
   auto unmet = options.shapes;
@@ -145,6 +160,9 @@ void check_shapes(const Model& model, const Network& network, const LoadOptions&
           {model.file}, fmt::format("input '{}' is resizable; its stored shape, {}, is used", name,
                                     fmt::join(tensor.shape, "x"))));
     }
+  }
+  if (const std::optional<std::string> wrong = wrong_stored_shape(model)) {
+    notices.push_back(located({model.file}, *wrong + "; the shapes that operators yield are used"));
   }
   if (!unmet.empty() || !options.dims.empty()) {
     throw BadInput({model.file}, "--shape and --dim cannot change the shapes of a TFLite model",
@@ -178,6 +196,8 @@ Network import_network(const Model& model, const LoadOptions& options, Notices& 
     }
     network.subgraphs.push_back(std::move(subgraph));
   }
+  keep_widths_if_quantised(model, network);
+  count_npu_scratch_once(model, network);
   check_shapes(model, network, options, notices);
   return network;
 }

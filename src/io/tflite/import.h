@@ -7,7 +7,8 @@
 
 namespace tilewright::tflite {
 
-// Tensors, subgraphs and operators keep their numbers. Throws BadInput.
+// Tensors, subgraphs and operators keep their numbers, and an NPU's scratch follows the file's
+// tensors. Throws BadInput.
 Network import_network(const Model& model, const LoadOptions& options, Notices& notices);
 
 }  // namespace tilewright::tflite

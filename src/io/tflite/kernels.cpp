@@ -1,12 +1,11 @@
 #include "io/tflite/kernels.h"
 
-#include <flatbuffers/flexbuffers.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "io/tflite/layers.h"
+#include "io/tflite/output_shapes.h"
 
 namespace tilewright::tflite {
 namespace {
@@ -39,18 +38,17 @@ struct Request {
     if (bytes > 0) needs.scratch.insert(needs.scratch.end(), copies, in_arena(bytes));
   }
 
-  Count option(const char* key) const {
-    const std::string_view text = operands.op().custom_options;
-    const std::vector<std::uint8_t> aligned(text.begin(), text.end());
-    Operands::require(flexbuffers::VerifyBuffer(aligned.data(), aligned.size()));
-    const Count value = flexbuffers::GetRoot(aligned).AsMap()[key].AsInt32();
-    Operands::require(value > 0);
-    return value;
+  // A kernel that takes compressed constants expands each into scratch before every run.
+  void expand(std::size_t at) {
+    if (operands.has_input(at) && operands.tensor(operands.op().inputs[at]).compressed)
+      borrow(operands.input(at).bytes());
   }
 
-  // The reference kernels unpack 4-bit weights before each run.
+  // The reference kernels unpack 4-bit weights before each run, and expand compressed ones.
   void unpack_weights() {
     if (!cmsis() && operands.input(1).type == "INT4") borrow(operands.input(1).elements());
+    expand(1);
+    expand(2);
   }
 };
 
@@ -66,9 +64,8 @@ Count padding_of(const Operands& operands) {
   Operands::require(window.strides.size() == 2);
   Count most = 0;
   for (const std::size_t a : {0, 1}) {
-    most = std::max(
-        most, padding_before(window, a, operands.input(0, 4).shape[a + 1],
-                             operands.output(4).shape[a + 1], operands.input(1, 4).shape[a + 1]));
+    most = std::max(most, padding_before(window, a, operands.input(0, 4).shape[a + 1],
+                                         operands.input(1, 4).shape[a + 1]));
   }
   return most;
 }
@@ -109,7 +106,7 @@ void depthwise(Request& request) {
   if (!direct) request.borrow(product({2, in[3], taps}));
 }
 
-void transposed_convolution(Request& request) {
+void transposed_sums(Request& request) {
   const Operands& operands = request.operands;
   const std::vector<Count>& filter = operands.input(1, 4).shape;
   const std::vector<Count>& strides = operands.op().window.strides;
@@ -132,6 +129,12 @@ void transposed_convolution(Request& request) {
   request.borrow(product({columns, filter[0], std::max(filter[1], strides[0]), kWord}));
 }
 
+void transposed_convolution(Request& request) {
+  transposed_sums(request);
+  request.expand(1);
+  request.expand(3);
+}
+
 void fully_connected(Request& request) {
   const ModelTensor& weights = request.operands.input(1, 2);
   if (weights.scales > 1) request.keep(times(weights.scales, kWord), 2);
@@ -142,8 +145,19 @@ void fully_connected(Request& request) {
     if (weights.scales <= 1) request.borrow(times(weights.shape[0], 2 * kWord));
     if (!request.mve()) request.borrow(gathered_windows(request, weights.shape[1]));
   } else if (request.mve()) {
-    request.keep(times(weights.shape[0], kWord));  // The sums of the rows.
+    // The sums of the rows are taken once if the weights and the bias are constant, else in each
+    // run.
+    const Count sums = times(weights.shape[0], kWord);
+    if (weights.constant && (!request.operands.has_input(2) || request.operands.input(2).constant))
+      return request.keep(sums);
+    request.borrow(sums);
   }
+}
+
+// These kernels make a writable copy of their output's shape.
+void reshaping(Request& request) {
+  const ModelTensor& output = request.operands.output();
+  request.keep(times(std::ssize(output.stored_shape.value_or(output.shape)) + 1, kWord));
 }
 
 void batch_matmul(Request& request) {
@@ -156,7 +170,7 @@ void batch_matmul(Request& request) {
   if (!request.operands.op().transpose_right) keep_transposed(request.operands.input(1));
   const std::vector<Count>& out = request.operands.output().shape;
   Operands::require(!out.empty());
-  request.keep(times(std::ssize(out) + 1, kWord));
+  reshaping(request);
   if (request.quantised()) request.keep(7 * kWord);
   if (request.mve() && request.is("INT8")) request.borrow(times(out.back(), kWord));
 }
@@ -206,14 +220,37 @@ void mirror_pad(Request& request) {
   request.borrow(times(std::ssize(request.operands.input(0).shape), kWord), 2);
 }
 
-// These kernels make a writable copy of their output's shape.
-void reshaping(Request& request) {
-  request.keep(times(std::ssize(request.operands.output().shape) + 1, kWord));
+void reshape(Request& request) {
+  const std::vector<int>& outputs = request.operands.op().outputs;
+  Operands::require(!outputs.empty() && outputs.front() >= 0);
+  if (request.operands.tensor(outputs.front()).stored_shape) reshaping(request);
+}
+
+void concatenation(Request& request) {
+  for (std::size_t at = 0; at < request.operands.op().inputs.size(); ++at) request.expand(at);
+}
+
+void assignment(Request& request) { request.expand(1); }
+
+// Each output has a state, of the kind that the first byte of its second input names.
+void decode(Request& request) {
+  enum Scheme : std::uint8_t { table, huffman, pruning };
+  const std::vector<int>& outputs = request.operands.op().outputs;
+  request.keep(times(std::ssize(outputs), kPointer));
+  for (std::size_t o = 0; o < outputs.size(); ++o) {
+    const std::string_view header = request.operands.input((2 * o) + 1).data;
+    Operands::require(!header.empty() && outputs[o] >= 0);
+    const auto scheme = static_cast<std::uint8_t>(header.front());
+    Operands::require(scheme == table || scheme == huffman || scheme == pruning);
+    request.keep(scheme == huffman ? 64 : 80);
+    const Count channels = request.operands.tensor(outputs[o]).scales;
+    if (scheme == pruning && channels > 1) request.keep(channels);  // Their zero points.
+  }
 }
 
 void detection(Request& request) {
   const Count boxes = request.operands.input(0, 3).shape[1];
-  const Count detections = request.option("max_detections");
+  const Count detections = request.operands.option("max_detections");
   const auto words = [&](Count each) { return product({boxes, each, kWord}); };
   request.borrow(boxes);
   request.borrow(words(4));
@@ -222,26 +259,65 @@ void detection(Request& request) {
   request.borrow(words(detections), 2);
   request.borrow(words(1));
   request.borrow(words(detections));
-  request.borrow(words(std::max(request.option("num_classes"), detections)));
+  request.borrow(words(std::max(request.operands.option("num_classes"), detections)));
   request.borrow(words(std::min(boxes, detections)));
 }
 
 // The tables of a real FFT hold five complex numbers for every four points.
 void inverse_fourier(Request& request) {
   const Count bytes =
-      times(request.option("fft_length"), ceil_div(request.operands.output().bits, 8));
+      times(request.operands.option("fft_length"), ceil_div(request.operands.output().bits, 8));
   request.keep(plus(304, times(bytes, 5) / 2));
 }
 
 void fourier(Request& request) {
   inverse_fourier(request);
-  request.borrow(times(request.option("fft_length"), ceil_div(request.operands.output().bits, 8)));
+  request.borrow(
+      times(request.operands.option("fft_length"), ceil_div(request.operands.output().bits, 8)));
 }
 
-void filter_bank(Request& request) { request.keep(times(request.option("num_channels") + 1, 8)); }
+void filter_bank(Request& request) {
+  request.keep(times(request.operands.option("num_channels") + 1, 8));
+}
 
 void noise_estimate(Request& request) {
-  request.keep(times(request.option("num_channels"), kWord));
+  request.keep(times(request.operands.option("num_channels"), kWord));
+}
+
+// A ring holds its 16-bit samples twice, so that any run of them is contiguous.
+Count ring_bytes(Count samples) { return plus(40, times(samples, 4)); }
+
+Count last_size(const ModelTensor& tensor) {
+  Operands::require(!tensor.shape.empty());
+  return tensor.shape.back();
+}
+
+// Each row of the input has a ring, which two lists point to.
+void keep_rings(Request& request, Count samples) {
+  const ModelTensor& in = request.operands.input(0);
+  const Count rows = in.elements() / last_size(in);
+  request.keep(times(rows, kPointer), 2);
+  request.keep(ring_bytes(samples), rows);
+}
+
+void delay(Request& request) {
+  keep_rings(request, plus(last_size(request.operands.input(0)),
+                           request.operands.option("delay_length", 0)));
+}
+
+void framer(Request& request) {
+  keep_rings(request, round_up(request.operands.option("frame_size"),
+                               request.operands.option("frame_step")));
+}
+
+void stacker(Request& request) { request.keep(ring_bytes(stacked_samples(request.operands))); }
+
+void overlap_add(Request& request) {
+  const ModelTensor& in = request.operands.input(0);
+  Operands::require(in.shape.size() >= 2);
+  const Count rows = in.elements() / in.shape.back() / in.shape.rbegin()[1];
+  request.keep(times(rows, kPointer));
+  request.keep(times(in.shape.back(), in.bits / 8), rows);
 }
 
 // The driver gets the address and the size of each tensor.
@@ -271,7 +347,7 @@ std::map<std::string_view, Kernel> stock_kernels() {
             "SPLIT", "SPLIT_V", "UNPACK"});
   add({8, 0, reshaping}, {"DEPTH_TO_SPACE", "GATHER", "GATHER_ND", "SPACE_TO_DEPTH"});
   add({0, 16, reshaping}, {"BATCH_TO_SPACE_ND", "EMBEDDING_LOOKUP", "SPACE_TO_BATCH_ND"});
-  add({0, 16}, {"ASSIGN_VARIABLE", "LOGISTIC", "RELU6", "SELECT_V2", "TANH", "CIRCULAR_BUFFER",
+  add({0, 16}, {"LOGISTIC", "RELU6", "SELECT_V2", "TANH", "CIRCULAR_BUFFER",
                 "SignalEnergy", "SignalFilterBankLog", "SignalPCAN"});
   add({0, 32}, {"ABS", "DEQUANTIZE", "EQUAL", "GREATER", "GREATER_EQUAL", "HARD_SWISH", "LESS",
                 "LESS_EQUAL", "NOT_EQUAL", "PRELU", "QUANTIZE", "RELU", "RSQRT", "SignalWindow"});
@@ -285,7 +361,9 @@ std::map<std::string_view, Kernel> stock_kernels() {
   add({0, 256}, {"ELU"});
   add({24, 16}, {"VAR_HANDLE"});
   add({24, 96, reshaping}, {"STRIDED_SLICE"});
-  add({36}, {"RESHAPE", "SQUEEZE"});
+  add({36}, {"SQUEEZE"});
+  add({36, 0, reshape}, {"RESHAPE"});
+  add({0, 16, assignment}, {"ASSIGN_VARIABLE"});
   add({40, 32}, {"MAX_POOL_2D"});
   add({40, 0, reshaping}, {"L2_POOL_2D"});
   add({40, 32, average_pool}, {"AVERAGE_POOL_2D"});
@@ -300,13 +378,18 @@ std::map<std::string_view, Kernel> stock_kernels() {
   add({4, 48, accumulation}, {"MEAN", "SUM"});
   add({4, 48, reduction}, {"REDUCE_ALL", "REDUCE_MAX", "REDUCE_MIN"});
   add({0, 48, add_many}, {"ADD_N"});
-  add({8, 80}, {"CONCATENATION"});
+  add({8, 80, concatenation}, {"CONCATENATION"});
   add({4, 32, mirror_pad}, {"MIRROR_PAD"});
   add({0, 128, detection}, {"TFLite_Detection_PostProcess"});
   add({0, 48, fourier}, {"SignalRfft"});
   add({0, 48, inverse_fourier}, {"SignalIrfft"});
   add({0, 64, filter_bank}, {"SignalFilterBank"});
   add({0, 64, noise_estimate}, {"SignalFilterBankSpectralSubtraction"});
+  add({0, 32, delay}, {"SignalDelay"});
+  add({0, 48, framer}, {"SignalFramer"});
+  add({0, 64, stacker}, {"SignalStacker"});
+  add({0, 32, overlap_add}, {"SignalOverlapAdd"});
+  add({0, 0, decode}, {kDecode});
   add({0, 16, ethos}, {"ethos-u"});
   return table;
 }
@@ -318,11 +401,19 @@ std::string_view name_of(Kernels kernels) {
   return kNames[static_cast<std::size_t>(kernels)];
 }
 
+bool expands_weights(const Operands& operands) {
+  static const std::set<std::string_view> kProducts{"CONV_2D", "DEPTHWISE_CONV_2D",
+                                                    "FULLY_CONNECTED", "TRANSPOSE_CONV"};
+  return kProducts.contains(operands.op().op) &&
+         std::ranges::any_of(operands.op().inputs,
+                             [&](int t) { return t >= 0 && operands.tensor(t).compressed; });
+}
+
 int descriptions_per_operand(const ModelOperator& op) {
   static const std::set<std::string_view> kTwice{
-      "ADD_N", "CONCATENATION", "CONV_2D",       "DEPTHWISE_CONV_2D",
-      "MEAN",  "REDUCE_ALL",    "REDUCE_MAX",    "REDUCE_MIN",
-      "SUM",   "TANH",          "TRANSPOSE_CONV"};
+      "ADD_N", "AVERAGE_POOL_2D", "CONCATENATION", "CONV_2D",    "DEPTHWISE_CONV_2D",
+      "MEAN",  "REDUCE_ALL",      "REDUCE_MAX",    "REDUCE_MIN", "SUM",
+      "TANH",  "TRANSPOSE_CONV"};
   return kTwice.contains(op.op) ? 2 : 1;
 }
 

@@ -29,6 +29,9 @@ struct KernelNeeds {
   std::vector<Count> scratch;  // In the order of its requests.
 };
 
+// Whether it has compressed weights, which only its reference kernel can read.
+bool expands_weights(const Operands& operands);
+
 // How often a kernel asks for the description of an operand while it prepares.
 int descriptions_per_operand(const ModelOperator& op);
 

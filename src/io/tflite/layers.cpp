@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 #include <set>
 #include <span>
@@ -13,7 +12,6 @@ namespace {
 
 using Layers = std::vector<Layer>;
 using Axes = std::vector<Index>;
-using Shape = std::vector<Count>;
 
 constexpr int kSumBits = 32;
 
@@ -112,7 +110,7 @@ Sliding slide(Builder& layer, const Window& window, const Shape& wide, const Sha
     sliding.windows.push_back(
         {.terms = {{sliding.positions[a].terms.front().dimension, window.strides[a]},
                    {sliding.taps[a].terms.front().dimension, window.dilations[a]}},
-         .pad_before = padding_before(window, a, wide[a + 1], narrow[a + 1], taps[a]),
+         .pad_before = padding_before(window, a, wide[a + 1], taps[a]),
          .extent = wide[a + 1]});
   }
   return sliding;
@@ -326,17 +324,9 @@ Layers two_way_rnn(const Operands& operands) {
 
 Layers reduction(const Operands& operands) {
   const Shape& in = operands.input(0).shape;
-  const ModelTensor& list =
-      operands.tensor(operands.has_input(1) ? operands.op().inputs[1] : operands.op().inputs[0]);
-  Operands::require(operands.has_input(1) && (list.type == "INT32" || list.type == "INT64") &&
-                        std::ssize(list.data) == list.bytes(),
-                    "its axes are not constant");
   std::set<Count> reduced;
-  for (std::size_t at = 0; at < list.data.size(); at += list.bits / 8) {
-    std::int32_t axis = 0;  // The low half of a wider one comes first.
-    std::memcpy(&axis, list.data.data() + at, sizeof axis);
+  for (const Count axis : operands.integers(1))
     reduced.insert(axis < 0 ? axis + std::ssize(in) : axis);
-  }
   Builder layer(operands, LayerKind::pooling);
   const Axes all = layer.axes(in);
   Axes kept;
@@ -415,11 +405,13 @@ std::map<std::string_view, Lowering> lowerings() {
 
 }  // namespace
 
-Count padding_before(const Window& window, std::size_t axis, Count wide, Count narrow, Count taps) {
+Count padding_before(const Window& window, std::size_t axis, Count size, Count taps) {
   if (!window.same_padding) return 0;
+  Operands::require(window.strides[axis] > 0);
+  const Count positions = ceil_div(size, window.strides[axis]);
   const Count reach =
-      plus(times(narrow - 1, window.strides[axis]), times(taps - 1, window.dilations[axis])) + 1;
-  return std::max<Count>(reach - wide, 0) / 2;
+      plus(times(positions - 1, window.strides[axis]), times(taps - 1, window.dilations[axis])) + 1;
+  return std::max<Count>(reach - size, 0) / 2;
 }
 
 std::vector<Layer> layers_of(const Operands& operands) {

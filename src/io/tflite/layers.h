@@ -12,7 +12,7 @@ namespace tilewright::tflite {
 // Throws Operands::Mismatch.
 std::vector<Layer> layers_of(const Operands& operands);
 
-// The padding before an axis. What is left over of an odd total goes after it.
-Count padding_before(const Window& window, std::size_t axis, Count wide, Count narrow, Count taps);
+// The padding before an axis of this size. What is left over of an odd total goes after it.
+Count padding_before(const Window& window, std::size_t axis, Count size, Count taps);
 
 }  // namespace tilewright::tflite

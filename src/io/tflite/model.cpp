@@ -1,16 +1,20 @@
 #include "io/tflite/model.h"
 
+#include <flatbuffers/flexbuffers.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/error.h"
 #include "io/limits.h"
+#include "io/tflite/shapes.h"
 #include "schema_generated.h"
 
 namespace tilewright::tflite {
 namespace {
 
+constexpr std::string_view kCompressionMetadata = "COMPRESSION_METADATA";
 constexpr unsigned kSchemaVersion = 3;
 constexpr unsigned kMaxTables = 1U << 24;
 // Tables may share their lists, so a small file can stand for a huge model.
@@ -93,6 +97,22 @@ Window window_of(const wire::Operator& op) {
   return window;
 }
 
+void read_layout_options(const wire::Operator& source, ModelOperator& op) {
+  if (const auto* depthwise = source.options_as_Depthwise())
+    op.multiplier = depthwise->multiplier();
+  if (const auto* join = source.options_as_Concatenation()) op.axis = join->axis();
+  for (const auto* stack : {source.options_as_Pack(), source.options_as_Unpack()}) {
+    if (stack != nullptr) op.axis = stack->axis();
+  }
+  if (const auto* gather = source.options_as_Gather()) {
+    op.axis = gather->axis();
+    op.batch_axes = gather->batch_axes();
+  }
+  for (const auto* blocks : {source.options_as_ToDepth(), source.options_as_ToSpace()}) {
+    if (blocks != nullptr) op.block = blocks->size();
+  }
+}
+
 class Reader {
  public:
   Reader(std::string_view bytes, const std::string& file)
@@ -104,8 +124,12 @@ class Reader {
     for (const wire::Subgraph* subgraph : *root_->subgraphs()) read_subgraph(*subgraph);
     for (Count m = 0; m < size_of(root_->metadata()); ++m) {
       const wire::Metadata& entry = *root_->metadata()->Get(m);
-      if (text(entry.name()) == kPlanMetadata) model_.plan = data_of(buffer(entry.buffer()));
+      const std::string name = text(entry.name());
+      if (name == kPlanMetadata) model_.plan = data_of(buffer(entry.buffer()));
+      if (name == kCompressionMetadata) read_compression(data_of(buffer(entry.buffer())));
     }
+    settle_shapes(model_);
+    for (const ModelTensor& tensor : model_.tensors) check_shape(tensor, /*may_be_open=*/false);
     return std::move(model_);
   }
 
@@ -192,6 +216,37 @@ class Reader {
     return inside_or_after(buffer.data(), buffer.at(), buffer.bytes());
   }
 
+  void read_compression(std::string_view bytes) {
+    spend(std::ssize(bytes), 0);
+    const std::vector<std::uint8_t> aligned(bytes.begin(), bytes.end());
+    flatbuffers::Verifier verifier(aligned.data(), aligned.size());
+    if (!verifier.VerifyBuffer<wire::Compression>(nullptr)) {
+      damaged("its list of compressed tensors is cut short");
+    }
+    const auto* subgraphs = flatbuffers::GetRoot<wire::Compression>(aligned.data())->subgraphs();
+    for (Count s = 0; s < size_of(subgraphs); ++s) {
+      const int first =
+          model_.subgraphs[in_range(s, std::ssize(model_.subgraphs), "subgraph")].first_tensor;
+      const Count count = size_of(root_->subgraphs()->Get(s)->tensors());
+      const auto* packed = subgraphs->Get(s)->tensors();
+      for (Count p = 0; p < size_of(packed); ++p)
+        model_.tensors[first + in_range(packed->Get(p)->tensor(), count, "tensor")].compressed =
+            true;
+    }
+  }
+
+  void check_shape(const ModelTensor& tensor, bool may_be_open) const {
+    Count bits = tensor.bits + 1;
+    for (const Count size : tensor.shape) {
+      if (size < (may_be_open ? -1 : 0)) {
+        damaged(fmt::format("tensor '{}' has a negative size", tensor.name));
+      }
+      if (__builtin_mul_overflow(bits, std::max<Count>(size, 1), &bits)) {
+        damaged(fmt::format("the size of tensor '{}' exceeds 2^63 bits", tensor.name));
+      }
+    }
+  }
+
   ModelTensor read_tensor(const wire::Tensor& source) {
     ModelTensor tensor{.name = text(source.name()),
                        .shape = numbers(source.shape()),
@@ -199,15 +254,7 @@ class Reader {
                        .bits = bits_of(source.type()),
                        .subgraph = static_cast<int>(model_.subgraphs.size()),
                        .variable = source.variable()};
-    if (std::ranges::any_of(tensor.shape, [](Count size) { return size < 0; })) {
-      damaged(fmt::format("tensor '{}' has a negative size", tensor.name));
-    }
-    Count bits = tensor.bits + 1;
-    for (const Count size : tensor.shape) {
-      if (__builtin_mul_overflow(bits, std::max<Count>(size, 1), &bits)) {
-        damaged(fmt::format("the size of tensor '{}' exceeds 2^63 bits", tensor.name));
-      }
-    }
+    check_shape(tensor, /*may_be_open=*/true);
     if (source.quantization() != nullptr) tensor.scales = size_of(source.quantization()->scales());
     const std::vector<Count> signature = numbers(source.signature());
     tensor.resizable =
@@ -277,6 +324,13 @@ class Reader {
       op.transpose_left = product->transpose_left();
       op.transpose_right = product->transpose_right();
     }
+    read_layout_options(source, op);
+    // Old converters store the shape of a scalar so.
+    if (op.op == "RESHAPE" && op.inputs.size() == 1 && !op.outputs.empty() && op.outputs[0] >= 0 &&
+        model_.tensors[op.outputs[0]].shape == Shape{0} && op.inputs[0] >= 0 &&
+        model_.tensors[op.inputs[0]].elements() == 1) {
+      model_.tensors[op.outputs[0]].shape.clear();
+    }
     if (const auto* handle = source.options_as_Handle()) {
       op.resource = text(handle->container()) + '\0' + text(handle->name());
     }
@@ -304,18 +358,29 @@ class Reader {
   const wire::Model* root_ = nullptr;
 };
 
+template <class Number>
+Number unaligned(const char* bytes) {
+  Number value = 0;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
 const ModelTensor& with_rank(const ModelTensor& tensor, std::optional<std::size_t> rank) {
   Operands::require(!rank || tensor.shape.size() == *rank, "an operand has an unexpected rank");
-  Operands::require(tensor.elements() > 0, "an operand is empty");
+  Operands::require(!is_open(tensor.shape) && tensor.elements() > 0, "an operand is empty");
   return tensor;
 }
 
 }  // namespace
 
-Count ModelTensor::elements() const {
+Count elements_of(const Shape& shape) {
   Count count = 1;
   for (const Count size : shape) count = times(count, size);
   return count;
+}
+
+bool is_open(const Shape& shape) {
+  return std::ranges::any_of(shape, [](Count size) { return size < 0; });
 }
 
 bool ModelTensor::floating() const { return type.find("FLOAT") != std::string::npos; }
@@ -336,6 +401,31 @@ const ModelTensor& Operands::input(std::size_t at, std::optional<std::size_t> ra
 const ModelTensor& Operands::output(std::optional<std::size_t> rank) const {
   require(!op_.outputs.empty() && op_.outputs.front() >= 0, "its output is missing");
   return with_rank(tensor(op_.outputs.front()), rank);
+}
+
+std::vector<Count> Operands::integers(std::size_t at, std::optional<std::size_t> count) const {
+  require(has_input(at), "an input is missing");
+  const ModelTensor& list = tensor(op_.inputs[at]);
+  require((list.type == "INT16" || list.type == "INT32" || list.type == "INT64") &&
+              !list.compressed && std::ssize(list.data) == list.bytes(),
+          "its axes or sizes are not constant");
+  std::vector<Count> values;
+  for (std::size_t start = 0; start < list.data.size(); start += list.bits / 8) {
+    const char* bytes = list.data.data() + start;
+    // The low half of a wider one comes first.
+    values.push_back(list.bits == 16 ? unaligned<std::int16_t>(bytes)
+                                     : unaligned<std::int32_t>(bytes));
+  }
+  require(!count || values.size() == *count);
+  return values;
+}
+
+Count Operands::option(const char* key, Count least) const {
+  const std::vector<std::uint8_t> aligned(op_.custom_options.begin(), op_.custom_options.end());
+  require(flexbuffers::VerifyBuffer(aligned.data(), aligned.size()));
+  const Count value = flexbuffers::GetRoot(aligned).AsMap()[key].AsInt32();
+  require(value >= least);
+  return value;
 }
 
 void Operands::require(bool condition, std::string_view reason) {

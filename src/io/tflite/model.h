@@ -11,10 +11,17 @@
 namespace tilewright::tflite {
 
 inline constexpr std::string_view kPlanMetadata = "OfflineMemoryAllocation";
+// The custom operator that expands compressed constants for the operator after it.
+inline constexpr std::string_view kDecode = "TFLM_DECODE";
+
+using Shape = std::vector<Count>;
+Count elements_of(const Shape& shape);
+// With a size that is left for a reshape to fill in.
+bool is_open(const Shape& shape);
 
 struct ModelTensor {
   std::string name;
-  std::vector<Count> shape;
+  Shape shape;
   std::string type;  // As the format spells it: "INT8".
   int bits = 0;      // 0 for a type without a fixed size.
   int subgraph = 0;
@@ -22,10 +29,12 @@ struct ModelTensor {
   bool constant = false;
   bool outside = false;  // Its data lies after the flatbuffer, or in another file.
   bool variable = false;
-  bool resizable = false;  // In another axis than its batch.
-  std::string_view data;   // Points into the file's bytes.
+  bool resizable = false;   // In another axis than its batch.
+  std::string_view data;    // Points into the file's bytes.
+  bool compressed = false;  // Its data are indices into a table, which its kernel expands.
+  std::optional<Shape> stored_shape;  // The file's, where its operator yields another.
 
-  Count elements() const;
+  Count elements() const { return elements_of(shape); }
   // In an arena, where an element takes at least a byte.
   Count bytes() const { return times(elements(), ceil_div(bits, 8)); }
   bool floating() const;
@@ -51,6 +60,11 @@ struct ModelOperator {
   bool transpose_right = false;
   std::string resource;  // The variable that a VAR_HANDLE names.
   std::string_view custom_options;
+  Count axis = 0;        // Along which it joins, parts or gathers.
+  Count batch_axes = 0;  // Of a gather.
+  Count block = 0;       // Of a move between space and depth.
+  Count multiplier = 0;  // Of a depthwise convolution's channels.
+  bool inputs_disagree = false;
 };
 
 struct ModelSubgraph {
@@ -71,7 +85,8 @@ struct Model {
 
 bool is_tflite(std::string_view bytes);
 
-// Throws BadInput. Every index of the result is in range. The bytes must outlive it.
+// Throws BadInput. Every index of the result is in range, and its shapes are settled. The bytes
+// must outlive it.
 Model read_model(std::string_view bytes, const std::string& file);
 
 // Whether an operator has the sizes that its kind implies is left to those who use them.
@@ -89,6 +104,10 @@ class Operands {
   bool has_input(std::size_t at) const { return at < op_.inputs.size() && op_.inputs[at] >= 0; }
   const ModelTensor& input(std::size_t at, std::optional<std::size_t> rank = {}) const;
   const ModelTensor& output(std::optional<std::size_t> rank = {}) const;
+  // The values of a constant input.
+  std::vector<Count> integers(std::size_t at, std::optional<std::size_t> count = {}) const;
+  // A number among a custom operator's options. A missing one is 0.
+  Count option(const char* key, Count least = 1) const;
   static void require(bool condition, std::string_view reason = "its shapes do not agree");
 
  private:

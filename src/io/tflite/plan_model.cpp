@@ -6,8 +6,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
+#include "io/tflite/bonds.h"
+#include "io/tflite/compiled.h"
 #include "io/tflite/rewrite.h"
 #include "io/tflite/runtime.h"
 
@@ -39,6 +42,25 @@ std::vector<int> shadowed_tensors(const Model& model) {
     if (tensor.variable) shadowed.push_back(t - model.subgraphs[tensor.subgraph].first_tensor);
   }
   return shadowed;
+}
+
+// Those with which the planned model gives its outputs. The reference kernels come first.
+std::vector<Kernels> libraries_for(const Model& model, Reuse reuse) {
+  bool reference_only = reuse == Reuse::overlap;
+  for (const ModelSubgraph& subgraph : model.subgraphs) {
+    for (const ModelOperator& op : subgraph.operators)
+      reference_only = reference_only || expands_weights({model, op});
+  }
+  if (reference_only) return {Kernels::reference};
+  return {kKernelLibraries.begin(), kKernelLibraries.end()};
+}
+
+// No plan needs less than `least` declared.
+void judge_capacity(Plan& plan, Count least, std::optional<Count> capacity) {
+  Fit& fit = plan.areas.front().allocation.fit;
+  fit = Fit::fits;
+  if (!capacity || bytes_to_declare(plan) <= *capacity) return;
+  fit = least > *capacity ? Fit::impossible : Fit::out_of_time;
 }
 
 // Steps' totals, from what each span adds.
@@ -74,7 +96,7 @@ class Fitter {
         plan_(std::move(plan)),
         options_(options),
         probes_(probe_budget(options.search)) {
-    for (const Kernels kernels : kKernelLibraries)
+    for (const Kernels kernels : libraries_for(model_, options.ranges.reuse))
       runtimes_.emplace_back(model_, plan_.network.value(), kernels);
     if (options.ranges.keep_inputs) find_kept();
     score_ = score_of(area().allocation.offsets);
@@ -82,12 +104,30 @@ class Fitter {
 
   Count head() const { return score_[1]; }
 
+  // A bound on the size to declare, for all plans.
+  Count least_declared() const {
+    const bool other_orders = plan_.order && !plan_.order->forced;
+    const Count bound = area().allocation.lower_bound;
+    Count least = 0;
+    for (const Runtime& runtime : runtimes_) {
+      const Count head = other_orders ? bound : std::max(bound, least_head(scratch_of(runtime)));
+      least = std::max(least, runtime.declare(head).bytes);
+    }
+    return least;
+  }
+
+  // The plan then only shows where the runtime puts the tensors by itself.
+  void leave_to_runtime() {
+    left_to_runtime_ = true;
+    score_ = score_of(area().allocation.offsets);
+  }
+
   // The libraries take turns, and a later one cannot raise the head of an earlier one.
   void make_room(Count promised_head) {
     std::vector<Count> ceilings(plan_.steps.size(), area().allocation.arena);
     for (std::size_t k = 0; k < runtimes_.size(); ++k) {
       const std::vector<Count> scratch = scratch_of(runtimes_[k]);
-      Count low = least_head(scratch);
+      Count low = std::max(in_arena(area().allocation.arena), least_head(scratch));
       for (int probe = 0; probe < kMaxProbes && low < score_[k + 1]; ++probe) {
         Count goal =
             probe == 0 ? low : low + (score_[k + 1] - low) / 2 / kArenaAlignment * kArenaAlignment;
@@ -128,7 +168,7 @@ class Fitter {
 
   void take(std::vector<Count> offsets) {
     score_ = score_of(offsets);
-    adopt(area(), std::move(offsets), options_.search.capacity);
+    adopt(area(), std::move(offsets), std::nullopt);
   }
 
   ModelPlan finish(Notices& notices) {
@@ -139,7 +179,7 @@ class Fitter {
     plan_.unknown_needs = runtimes_.front().unknown_needs();
     for (const std::vector<int>& tensors : area().ranges.tensors) {
       for (const int t : tensors) {
-        if (words[t] != kRuntimePlaces) continue;
+        if (words[t] != kRuntimePlaces || left_to_runtime_) continue;
         if (options_.ranges.keep_inputs && std::ranges::count(model_.subgraphs[0].inputs, t) > 0) {
           throw BadInput({model_.file},
                          fmt::format("input '{}' cannot be kept: TFLite Micro mistakes its offset "
@@ -161,7 +201,7 @@ class Fitter {
 
  private:
   // Whether a kept input is overwritten, and then the head with each library. Less is better.
-  using Score = std::array<Count, 1 + kKernelLibraries.size()>;
+  using Score = std::vector<Count>;
 
   void find_kept() {
     std::vector<bool> input(model_.tensors.size());
@@ -174,6 +214,7 @@ class Fitter {
 
   std::vector<Count> words_of(const std::vector<Count>& offsets) const {
     std::vector<Count> words(model_.tensors.size(), kRuntimePlaces);
+    if (left_to_runtime_) return words;
     // The runtime wants a place even for a tensor that nothing mentions, and any will do.
     for (const Block& block : runtimes_.front().blocks()) {
       if (block.span.last < 0) words[block.tensor] = 0;
@@ -187,7 +228,7 @@ class Fitter {
 
   Score score_of(const std::vector<Count>& offsets) const {
     const std::vector<Count> words = words_of(offsets);
-    Score score{};
+    Score score(1 + runtimes_.size());
     for (std::size_t k = 0; k < runtimes_.size(); ++k) {
       const std::vector<Block> head = runtimes_[k].lay_out_head(words);
       score[k + 1] = top_of(head);
@@ -205,7 +246,8 @@ class Fitter {
   std::vector<Count> scratch_of(const Runtime& runtime) const {
     Load load(plan_.steps.size());
     for (const Block& block : runtime.blocks()) {
-      if (block.tensor < 0) load.add(block.span.first, block.span.last, block.size);
+      if (block.tensor < 0 || options_.ranges.bytes.contains(block.tensor))
+        load.add(block.span.first, block.span.last, block.size);
     }
     return load.totals();
   }
@@ -215,17 +257,20 @@ class Fitter {
     const AllocationProblem& problem = area().ranges.problem;
     Load load(scratch.size());
     for (const Buffer& buffer : problem.buffers) load.add(buffer.first, buffer.last, buffer.size);
-    std::vector<Count> shared(scratch.size());
+    // In a subgraph that runs twice, an output and its input are both live in many steps.
+    std::map<int, std::pair<Count, Count>> shared;  // By output: the bytes, and their last step.
     for (const Sharing& sharing : problem.sharing) {
-      const Buffer& output = problem.buffers[sharing.output];
-      const Count bytes = output.size - in_arena(sharing.distance);
-      shared[output.first] =
-          std::max(shared[output.first], std::min(bytes, problem.buffers[sharing.input].size));
+      const Buffer& input = problem.buffers[sharing.input];
+      const Count size = problem.buffers[sharing.output].size;
+      auto& [bytes, last] = shared[sharing.output];
+      bytes = std::max(bytes, std::min(size - in_arena(sharing.distance), input.size));
+      last = std::max(last, input.last);
     }
+    for (const auto& [output, most] : shared)
+      load.add(problem.buffers[output].first, most.second, -most.first);
     const std::vector<Count> live = load.totals();
-    Count least = area().allocation.arena;
-    for (std::size_t s = 0; s < live.size(); ++s)
-      least = std::max(least, live[s] - shared[s] + scratch[s]);
+    Count least = 0;
+    for (std::size_t s = 0; s < live.size(); ++s) least = std::max(least, live[s] + scratch[s]);
     return in_arena(least);
   }
 
@@ -262,13 +307,14 @@ class Fitter {
   Budget probes_;
   std::vector<Runtime> runtimes_;
   std::vector<int> kept_;  // The buffers of the inputs, if they are to be kept.
-  Score score_{};
+  Score score_;
+  bool left_to_runtime_ = false;
 };
 
 // The places that the runtime would choose by itself, as a plan.
 Fitter runtime_layout(const Model& model, const Network& network, const std::vector<Block>& head,
                       const PlanOptions& options, Count lower_bound) {
-  LiveRanges ranges = live_ranges(network, {.reuse = Reuse::none});
+  LiveRanges ranges = live_ranges(network, {.reuse = Reuse::none, .bytes = options.ranges.bytes});
   std::vector<Count> places(model.tensors.size());
   for (const Block& block : head) {
     if (block.tensor >= 0) places[block.tensor] = block.offset;
@@ -277,10 +323,13 @@ Fitter runtime_layout(const Model& model, const Network& network, const std::vec
   for (const std::vector<int>& tensors : ranges.areas.front().tensors)
     offsets.push_back(places[tensors.front()]);
   AreaPlan area{std::move(ranges.areas.front()), {.lower_bound = lower_bound}};
-  adopt(area, std::move(offsets), options.search.capacity);
+  adopt(area, std::move(offsets), std::nullopt);
   Plan plan{.name = network.name, .network = network, .steps = std::move(ranges.timeline.steps)};
   plan.areas.push_back(std::move(area));
-  return {model, std::move(plan), options};
+  Fitter own(model, std::move(plan), options);
+  // These offsets leave room for the decoded tensors, which a memory for decompression would waste.
+  if (!options.ranges.bytes.empty()) own.leave_to_runtime();
+  return own;
 }
 
 // The NPU's command stream holds addresses in the arena, and its scratch covers other tensors.
@@ -292,10 +341,16 @@ ModelPlan keep_plan(const Model& model, const Network& network, const PlanOption
       .name = network.name, .network = network, .steps = lay_out(network).steps, .kept = true};
   AreaPlan area;
   std::vector<Count> offsets;
-  for (const Kernels kernels : kKernelLibraries) {
+  // Vela may also place variables.
+  Count top = 0;
+  for (std::size_t t = 0; t < model.tensors.size(); ++t) {
+    if (model.tensors[t].variable && kept.offsets[t] != kRuntimePlaces)
+      top = std::max(top, plus(kept.offsets[t], in_arena(model.tensors[t].bytes())));
+  }
+  for (const Kernels kernels : libraries_for(model, Reuse::none)) {
     const Runtime runtime(model, network, kernels);
     const std::vector<Block> head = runtime.lay_out_head(kept.offsets);
-    kept.plan.declarations.push_back(runtime.declare(top_of(head)));
+    kept.plan.declarations.push_back(runtime.declare(std::max(top, top_of(head))));
     if (kernels != Kernels::reference) continue;
     kept.plan.unknown_needs = runtime.unknown_needs();
     for (const Block& block : head) {
@@ -309,17 +364,43 @@ ModelPlan keep_plan(const Model& model, const Network& network, const PlanOption
       offsets.push_back(block.offset);
     }
   }
-  adopt(area, std::move(offsets), options.search.capacity);
+  open_gaps(area.ranges.problem.buffers, offsets);
+  adopt(area, std::move(offsets), std::nullopt);
   kept.plan.areas.push_back(std::move(area));
+  judge_capacity(kept.plan, bytes_to_declare(kept.plan), options.search.capacity);
   notices.push_back(located(
       {model.file}, "the model is compiled for an Ethos-U, so it keeps its own plan and order"));
   return kept;
 }
 
-bool is_compiled(const Model& model) {
-  return std::ranges::any_of(model.subgraphs, [](const ModelSubgraph& subgraph) {
-    return std::ranges::count(subgraph.operators, "ethos-u", &ModelOperator::op) > 0;
-  });
+// The runtime places decoded tensors itself, as it does scratch, so they take no room in the arena
+// of an application that has a memory for them.
+PlanOptions for_runtime(const Model& model, PlanOptions options) {
+  options.bonds = bonds_of(model);
+  if (options.fast_bytes) return options;  // The runtime cannot follow such a plan.
+  for (const int tensor : decoded_tensors(model)) options.ranges.bytes[tensor] = 0;
+  // Tensors that just fit a capacity leave no room for the rest, so the search goes to its end.
+  options.search.capacity.reset();
+  return options;
+}
+
+// The fitted plan, or the runtime's own layout where that needs less.
+ModelPlan best_layout(Fitter& fitter, const Model& model, const Network& network,
+                      const PlanOptions& options, Notices& notices) {
+  const std::vector<Block> unplanned =
+      Runtime(model, network, Kernels::reference)
+          .lay_out_head(std::vector(model.tensors.size(), kRuntimePlaces));
+  fitter.make_room(top_of(unplanned));
+  fitter.protect_kept_inputs();
+
+  const LiveRangeOptions& asked = options.ranges;
+  const bool as_the_runtime =
+      !asked.keep_inputs && !asked.external_io && kArenaAlignment % asked.align == 0;
+  if (fitter.head() <= top_of(unplanned) || !as_the_runtime) return fitter.finish(notices);
+  notices.emplace_back(
+      "the runtime's own layout is kept: with the kernels' scratch, it is the smallest found");
+  return runtime_layout(model, network, unplanned, options, fitter.area().allocation.lower_bound)
+      .finish(notices);
 }
 
 }  // namespace
@@ -327,36 +408,26 @@ bool is_compiled(const Model& model) {
 ModelPlan plan_model(const Model& model, const Network& network, const PlanOptions& options,
                      Notices& notices) {
   if (is_compiled(model)) return keep_plan(model, network, options, notices);
-  Plan plan = plan_network(network, options);
+  const PlanOptions adapted = for_runtime(model, options);
+  Plan plan = plan_network(network, adapted);
   if (options.fast_bytes) return {.plan = std::move(plan)};
-  if (std::ranges::any_of(model.tensors, &ModelTensor::outside)) {
-    notices.push_back(located(
-        {model.file}, "some weights lie outside the flatbuffer, where TFLite Micro does not look"));
-  }
-  const std::vector<Block> unplanned =
-      Runtime(model, network, Kernels::reference)
-          .lay_out_head(std::vector(model.tensors.size(), kRuntimePlaces));
-  Fitter fitter(model, std::move(plan), options);
-  fitter.make_room(top_of(unplanned));
-  fitter.protect_kept_inputs();
-
-  const LiveRangeOptions& asked = options.ranges;
-  const bool as_the_runtime =
-      !asked.keep_inputs && !asked.external_io && kArenaAlignment % asked.align == 0;
-  if (fitter.head() > top_of(unplanned) && as_the_runtime) {
-    Fitter own =
-        runtime_layout(model, network, unplanned, options, fitter.area().allocation.lower_bound);
-    if (own.area().allocation.fit == Fit::fits || fitter.area().allocation.fit != Fit::fits) {
-      notices.emplace_back(
-          "the runtime's own layout is kept: with the kernels' scratch, it is the smallest found");
-      return own.finish(notices);
-    }
-  }
-  return fitter.finish(notices);
+  Fitter fitter(model, std::move(plan), adapted);
+  const Count least = fitter.least_declared();
+  ModelPlan planned = best_layout(fitter, model, network, adapted, notices);
+  judge_capacity(planned.plan, least, options.search.capacity);
+  return planned;
 }
 
 std::string planned_file(const Model& model, const ModelPlan& planned) {
   if (planned.plan.kept) return std::string(model.bytes);
+  for (const ModelTensor& tensor : model.tensors) {
+    if (!tensor.outside || !tensor.data.empty()) continue;
+    throw BadInput({model.file},
+                   fmt::format("the data of tensor '{}' is in another file, where TFLite Micro "
+                               "does not look",
+                               tensor.name),
+                   "export the model as one file");
+  }
   if (planned.plan.split) {
     throw BadInput({model.file}, "an offline plan has one arena, and this plan has two",
                    "leave out --fast, or write the plan as JSON or a C header");

@@ -13,8 +13,9 @@ struct ModelPlan {
   std::vector<Count> offsets;  // The offline plan: one for each tensor.
 };
 
-// A plan for TFLite Micro, with the sizes to declare. Among the smallest arenas it looks for one
-// that leaves room for the kernels' scratch. The network is the model's import.
+// A plan for TFLite Micro, with the sizes to declare, which a capacity limits. Among the smallest
+// arenas it looks for one that leaves room for the kernels' scratch. The network is the import of a
+// model that has passed require_kernels_stay_inside.
 ModelPlan plan_model(const Model& model, const Network& network, const PlanOptions& options,
                      Notices& notices);
 

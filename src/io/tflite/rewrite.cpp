@@ -56,12 +56,14 @@ class Rewriter {
 
   std::string rewrite(const std::vector<std::uint8_t>& plan,
                       const std::vector<std::vector<int>>& order) {
-    if (model_.bytes.size() > FLATBUFFERS_MAX_BUFFER_SIZE / 2) {
+    std::size_t size = model_.bytes.size();
+    for (const wire::Buffer* buffer : tables_in(root_.buffers())) size += data_after(buffer).size();
+    if (size > FLATBUFFERS_MAX_BUFFER_SIZE / 2) {
       throw BadInput({model_.file},
                      "the model is larger than 1 GiB, the most that gets an offline plan",
                      "write the plan as JSON or a C header");
     }
-    if (can_overwrite(plan)) {
+    if (size == model_.bytes.size() && can_overwrite(plan)) {
       file_ = model_.bytes;
       std::memcpy(moved(model_.plan.value_or("").data()), plan.data(), plan.size());
     } else {
@@ -82,6 +84,24 @@ class Rewriter {
   template <class Table>
   Offset<Table> refer(const Table* old) const {
     return old != nullptr ? static_cast<uoffset_t>(old_start_ - position(old)) : 0;
+  }
+
+  std::string_view data_after(const wire::Buffer* buffer) const {
+    const bool inside = buffer->data() != nullptr && buffer->data()->size() > 0;
+    if (inside || buffer->at() <= 1 || buffer->at() > model_.bytes.size()) return {};
+    return model_.bytes.substr(buffer->at(), buffer->bytes());
+  }
+
+  Offset<wire::Buffer> add_buffer(std::span<const std::uint8_t> data) {
+    out_.ForceVectorAlignment(data.size(), 1, 16);
+    return wire::CreateBuffer(out_, out_.CreateVector(data.data(), data.size()));
+  }
+
+  // The runtime does not look after the flatbuffer, so data that lies there is copied in.
+  Offset<wire::Buffer> within_reach(const wire::Buffer* buffer) {
+    const std::string_view data = data_after(buffer);
+    if (data.empty()) return refer(buffer);
+    return add_buffer({reinterpret_cast<const std::uint8_t*>(data.data()), data.size()});
   }
 
   // The runtime finds the lifetimes in a callee only by the long code.
@@ -112,7 +132,8 @@ class Rewriter {
     old_start_ = out_.GetSize();
 
     std::vector<Offset<wire::Buffer>> buffers;
-    for (const wire::Buffer* buffer : tables_in(root_.buffers())) buffers.push_back(refer(buffer));
+    for (const wire::Buffer* buffer : tables_in(root_.buffers()))
+      buffers.push_back(within_reach(buffer));
     if (buffers.empty()) buffers.push_back(wire::CreateBuffer(out_));  // Buffer 0 means no data.
     std::vector<Offset<wire::Metadata>> metadata;
     for (const wire::Metadata* entry : tables_in(root_.metadata())) {
@@ -120,8 +141,7 @@ class Rewriter {
     }
     metadata.push_back(
         wire::CreateMetadata(out_, out_.CreateString(kPlanMetadata), buffers.size()));
-    out_.ForceVectorAlignment(plan.size(), 1, 16);
-    buffers.push_back(wire::CreateBuffer(out_, out_.CreateVector(plan)));
+    buffers.push_back(add_buffer(plan));
     std::vector<Offset<wire::Code>> codes;
     for (const wire::Code* code : tables_in(root_.codes())) {
       codes.push_back(lacks_long_code(code)

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+
+#include "io/tflite/bonds.h"
 
 namespace tilewright::tflite {
 namespace {
@@ -14,6 +17,7 @@ constexpr Count kPerSubgraph = 24;
 constexpr Count kPerTensor = 24;
 constexpr Count kPerOperator = 64;
 constexpr Count kPerResource = 48;
+constexpr Count kPerCompressedTensor = 32;
 constexpr Count kPointer = 8;
 // While it starts up.
 constexpr Count kPerRequest = 16;
@@ -72,6 +76,7 @@ Runtime::Runtime(const Model& model, const Network& network, Kernels kernels) : 
     tail_ += kPerSubgraph + kPerOperator * std::ssize(subgraph.operators);
   }
   add_state(model);
+  add_compression(model);
   Count preparing = 0;
   for (std::size_t s = 0; s < model.subgraphs.size(); ++s) {
     for (std::size_t o = 0; o < model.subgraphs[s].operators.size(); ++o) {
@@ -99,9 +104,14 @@ Runtime::Runtime(const Model& model, const Network& network, Kernels kernels) : 
 
 void Runtime::add_tensors(const Model& model, const Network& network, const Timeline& timeline) {
   std::vector<bool> given(model.tensors.size());
-  for (const ModelSubgraph& subgraph : model.subgraphs) {
-    for (const int input : subgraph.inputs) given[input] = true;
-    for (const ModelOperator& op : subgraph.operators) {
+  std::vector<Count> last_read(model.tensors.size(), -1);
+  for (std::size_t s = 0; s < model.subgraphs.size(); ++s) {
+    for (const int input : model.subgraphs[s].inputs) given[input] = true;
+    for (std::size_t o = 0; o < model.subgraphs[s].operators.size(); ++o) {
+      const ModelOperator& op = model.subgraphs[s].operators[o];
+      for (const int input : op.inputs) {
+        if (input >= 0) last_read[input] = timeline.operators[s][o].last;
+      }
       for (const int output : op.outputs) {
         if (output >= 0) given[output] = true;
       }
@@ -111,7 +121,8 @@ void Runtime::add_tensors(const Model& model, const Network& network, const Time
     if (network.tensors[t].storage != Storage::activation || model.tensors[t].bytes() == 0)
       continue;
     // What nothing writes starts before the first step, and what nothing mentions also ends there.
-    Span span = timeline.tensors[t].value_or(TensorLife{.span = {-1, -1}}).span;
+    // The network leaves an NPU's scratch inputs out, so only the model tells their last reader.
+    Span span = timeline.tensors[t].value_or(TensorLife{.span = {-1, last_read[t]}}).span;
     if (!given[t]) span.first = -1;
     blocks_.push_back({.tensor = t, .size = in_arena(model.tensors[t].bytes()), .span = span});
   }
@@ -151,6 +162,20 @@ void Runtime::add_state(const Model& model) {
   if (!resources.empty()) tail_ = plus(tail_, kArenaAlignment);
   for (const auto& [name, bytes] : resources)
     tail_ = plus(tail_, plus(kPerResource, in_arena(bytes)));
+}
+
+void Runtime::add_compression(const Model& model) {
+  std::set<int> subgraphs;
+  for (const ModelTensor& tensor : model.tensors) {
+    if (!tensor.compressed) continue;
+    tail_ += kPerCompressedTensor;
+    subgraphs.insert(tensor.subgraph);
+  }
+  // A subgraph with any has a pointer for each of its tensors.
+  for (const ModelTensor& tensor : model.tensors)
+    tail_ += subgraphs.contains(tensor.subgraph) ? kPointer : 0;
+  // The account of a memory for decompression, should the application give one.
+  if (!subgraphs.empty() || !decoded_tensors(model).empty()) tail_ += kArenaAlignment;
 }
 
 std::vector<Runtime::Block> Runtime::lay_out_head(std::span<const Count> offsets) const {

@@ -36,6 +36,7 @@ class Runtime {
   void add_tensors(const Model& model, const Network& network, const Timeline& timeline);
   void add_operator(const Operands& operands, const Operator& op, Span span);
   void add_state(const Model& model);
+  void add_compression(const Model& model);
 
   Kernels kernels_;
   Count steps_ = 0;

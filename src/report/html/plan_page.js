@@ -2,7 +2,7 @@
 
 function drawPlan(main, plan) {
   const optimal = plan.arena_bytes <= plan.lower_bound_bytes;
-  const missed = plan.proven ? "No plan meets the capacity." : "The capacity is not met, and the time ran out before a proof.";
+  const missed = plan.proven ? "No plan meets the capacity." : "The capacity is not met, and there is no proof that it cannot be.";
   addHeader(main, "memory plan", plan.name, [
     `${countOf(plan.buffers.length, "buffer")}${plan.steps ? ` over ${countOf(plan.steps.length, "step")}` : ""}.`,
     plan.reuse && `Reuse: ${plan.reuse}.`, plan.kept && "The model's own offsets are kept.", !plan.fits && missed,
@@ -10,7 +10,7 @@ function drawPlan(main, plan) {
     ["Arena", BYTES.text(plan.arena_bytes), exactBytes(plan.arena_bytes)],
     ["Lower bound", BYTES.text(plan.lower_bound_bytes), exactBytes(plan.lower_bound_bytes)],
     ["Search", arenaVerdict(plan), optimal ? "no smaller arena exists" : "a smaller arena may exist"],
-    !plan.fits && ["Capacity", "not met", plan.proven ? "proven impossible" : "out of time"],
+    !plan.fits && ["Capacity", "not met", plan.proven ? "proven impossible" : "not proven"],
     ["All buffers", BYTES.text(d3.sum(plan.buffers, (buffer) => buffer.size)), "side by side"],
     "declare_bytes" in plan && ["To declare", BYTES.text(plan.declare_bytes), `${exactBytes(plan.declare_bytes)}, with the runtime's`],
   ]);
