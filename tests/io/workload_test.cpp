@@ -49,7 +49,7 @@ layers:
     const Operand& input = layer.operands[1];
     EXPECT_EQ(input.role, Role::input);
     EXPECT_EQ(input.indices[1], (Index{{{1, 2}, {2, 1}}, 1, 10}));
-    EXPECT_TRUE(input.floating && input.bits == 16);
+    EXPECT_TRUE(!input.floating && input.bits == 16);  // The model is quantised.
     EXPECT_TRUE(layer.operands[2].role == Role::weight && layer.operands[2].bits == 4);
     EXPECT_TRUE(layer.output().bits == 8 && !layer.output().floating);
     EXPECT_EQ(network.tensors[input.tensor].shape, (Shape{2, 10}));

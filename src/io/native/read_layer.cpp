@@ -197,6 +197,13 @@ std::vector<Operand*> operands_keyed(const Yaml& entry, Layer& layer) {
              suggest(entry.key(), names));
 }
 
+bool states_width(const Yaml& entry, Layer& layer, const Operand& operand) {
+  const Yaml bits = optional(entry, "bits");
+  return bits.is_scalar() || std::ranges::any_of(bits.entries(), [&](const Yaml& value) {
+           return std::ranges::count(operands_keyed(value, layer), &operand) > 0;
+         });
+}
+
 Width read_width(const Yaml& value) {
   const std::string& text = value.text();
   if (same_word(text, "none")) return {0};

@@ -18,6 +18,9 @@ Layer read_layer(const Yaml& entry, const std::string& name, const Symbols& symb
 // The operands that a key stands for: by name, or else by role. Throws if there is none.
 std::vector<Operand*> operands_keyed(const Yaml& entry, Layer& layer);
 
+// Whether the layer's entry gives this operand of it a width.
+bool states_width(const Yaml& entry, Layer& layer, const Operand& operand);
+
 struct Width {
   int bits = 8;
   bool floating = false;

@@ -4,6 +4,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "core/widths.h"
 #include "io/commas.h"
 #include "io/limits.h"
 #include "io/native/keys.h"
@@ -129,6 +130,7 @@ class WorkloadReader {
         (network_.subgraphs[0].operators.empty() && network_.tensors.empty())) {
       root.at("layers").fail("'layers' is empty", "list at least one");
     }
+    if (!root.has("requantise") || !root.at("requantise").flag()) keep_own_widths(network_);
     return std::move(network_);
   }
 
@@ -195,7 +197,7 @@ class WorkloadReader {
     for (Operand& operand : layer.operands) {
       const bool is_output = operand.role == Role::output;
       if (operand.tensor == kNoTensor) {
-        link(layer, operand,
+        link(entry, layer, operand,
              table_.obtain(is_output ? name : name + "." + operand.name,
                            operand.role == Role::weight ? Storage::constant : Storage::activation));
       }
@@ -228,7 +230,10 @@ class WorkloadReader {
     read_treatment(entry, op);
     if (op.outputs.empty() && !entry.has("outputs")) {
       op.outputs = {table_.obtain(name)};
-      if (!op.layers.empty()) link(op.layers.back(), op.layers.back().operands[0], op.outputs[0]);
+      if (!op.layers.empty()) {
+        Layer& last = op.layers.back();
+        link(entry.at("layers").items().back(), last, last.operands[0], op.outputs[0]);
+      }
     }
     return op;
   }
@@ -286,37 +291,40 @@ class WorkloadReader {
           source.fail(fmt::format("'{}' is the output", operand->name),
                       "name its tensor with 'to'");
         }
-        link(layer, *operand, table_.find(source, scope));
-        note_mismatch(entry, layer, *operand, source);
+        link(entry, layer, *operand, table_.find(source, scope));
+        note_mismatch(layer, *operand, source);
       }
     }
-    if (const auto to = entry.find("to")) link(layer, layer.operands[0], table_.obtain(*to, scope));
+    if (const auto to = entry.find("to")) {
+      link(entry, layer, layer.operands[0], table_.obtain(*to, scope));
+    }
     return layer;
   }
 
-  void link(const Layer& layer, Operand& operand, int tensor) {
+  // Where only one of an operand and its tensor has a width, the other takes it.
+  void link(const Yaml& entry, Layer& layer, Operand& operand, int tensor) {
     operand.tensor = tensor;
     table_.infer(
         tensor,
         {.shape = shape_of(layer, operand), .bits = operand.bits, .floating = operand.floating});
+    if (states_width(entry, layer, operand)) return;
+    operand.bits = network_.tensors[tensor].bits;
+    operand.floating = network_.tensors[tensor].floating;
   }
 
-  void note_mismatch(const Yaml& entry, const Layer& layer, const Operand& operand,
-                     const Yaml& source) {
+  void note_mismatch(const Layer& layer, const Operand& operand, const Yaml& source) {
     const Tensor& tensor = network_.tensors[operand.tensor];
-    const auto note = [&](const std::string& text) {
-      notices_.push_back(located(
-          source.where(), fmt::format("'{}' of layer '{}' {}", operand.name, layer.name, text)));
-    };
-    if (!entry.has("bits") && tensor.bits != operand.bits) {
-      note(fmt::format("has {} bits, as 'bits' is left out, but '{}' has {}", operand.bits,
-                       tensor.name, tensor.bits));
-    }
     if (!tensor.shape) return;
     double held = 1;
     for (const Count size : *tensor.shape) held *= static_cast<double>(size);
-    if (const double needed = least_elements(layer, operand); needed > held) {
-      note(fmt::format("has {:.0f} elements, but '{}' has only {:.0f}", needed, tensor.name, held));
+    // Wide elements may pack several of a narrow operand's.
+    const double packed = operand.bits > 0 ? 1.0 * tensor.bits / operand.bits : 1;
+    const double needed = least_elements(layer, operand);
+    if (needed > held * std::max(packed, 1.0)) {
+      notices_.push_back(
+          located(source.where(),
+                  fmt::format("'{}' of layer '{}' has {:.0f} elements, but '{}' has only {:.0f}",
+                              operand.name, layer.name, needed, tensor.name, held)));
     }
   }
 

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "core/einsum.h"
+#include "core/widths.h"
 #include "io/native/effects.h"
 #include "io/native/read_layer.h"
 #include "io/native/write.h"
@@ -90,6 +91,7 @@ class WorkloadWriter {
 
   std::string write() const {
     Fields fields = versioned().add_text("name", network_.name);
+    fields.add_if(!keeps_own_widths(network_), "requantise", "true");
     std::vector<std::string> tensors;
     tensors.reserve(tensors_.size());
     for (std::size_t t = 0; t < tensors_.size(); ++t) tensors.push_back(tensor_text(t));
