@@ -59,8 +59,7 @@ TEST(OnnxBadInput, DamagedBytesGiveAModelOrAMessage) {
 }
 
 TEST(OnnxBadInput, SizesThatMakeNoSenseAreNamed) {
-  EXPECT_THAT(conv_error("1 2 0", {1, 2, 1}), HasSubstr("zero"));
-  EXPECT_THAT(conv_error("1 2 8", {0, 2, 1}), HasSubstr("zero"));
+  EXPECT_THAT(conv_error("1 2 8", {1, 2, 0}), HasSubstr("zero"));
   EXPECT_THAT(conv_error("1 2 -8", {1, 2, 1}), HasSubstr("negative"));
   EXPECT_THAT(conv_error("1 2 8", {1, 2, 1}, 0), HasSubstr("'strides' holds 0"));
   EXPECT_THAT(conv_error("1 2 8", {1, 3, 1}), HasSubstr("2 against 3"));

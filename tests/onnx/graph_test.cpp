@@ -161,22 +161,6 @@ TEST(OnnxIf, CallsBothBranchesOtherwise) {
   EXPECT_EQ(shape_of(network, "y"), (Shape{2, 2}));
 }
 
-TEST(OnnxLoop, SaysHowOftenItsBodyRuns) {
-  Model m;
-  m.input("x", "2 2").scalar("count", 5);
-  Graph body(m.node("Loop", "count _ x", "last all").graph("body"));
-  body.input("i", "")
-      .input("go", "")
-      .input("state", "2 2")
-      .output("go")
-      .output("next")
-      .output("next");
-  body.node("MatMul", "state x", "next");
-  const Network network = m.read();
-  EXPECT_EQ(shape_of(network, "all"), (Shape{5, 2, 2}));
-  EXPECT_THAT(not_modelled(network).at(0)->reason, HasSubstr("runs 5 times"));
-}
-
 TEST(OnnxWeights, AreNeverTouched) {
   constexpr std::size_t kPayload = std::size_t{4} << 20;
   Model m;

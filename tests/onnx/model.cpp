@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <iterator>
+#include <numeric>
 #include <sstream>
 
 namespace tilewright::testing {
@@ -93,8 +94,8 @@ Graph& Graph::input(const std::string& name, const std::string& sizes, int type)
   return *this;
 }
 
-Graph& Graph::declare(const std::string& name, const std::string& sizes) {
-  describe(graph_->add_value_info(), name, sizes, Type::FLOAT);
+Graph& Graph::declare(const std::string& name, const std::string& sizes, int type) {
+  describe(graph_->add_value_info(), name, sizes, type);
   return *this;
 }
 
@@ -167,6 +168,16 @@ const Tensor& tensor(const Network& network, const std::string& name) {
 
 Shape shape_of(const Network& network, const std::string& name) {
   return tensor(network, name).shape.value_or(Shape{-1});
+}
+
+Count constant_elements(const Network& network, const Operator& op) {
+  Count sum = 0;
+  for (const int input : op.inputs) {
+    if (input < 0 || network.tensors[input].storage != Storage::constant) continue;
+    const Shape& shape = network.tensors[input].shape.value();
+    sum += std::accumulate(shape.begin(), shape.end(), Count{1}, std::multiplies{});
+  }
+  return sum;
 }
 
 std::vector<std::string> formulas(const Network& network) {

@@ -37,7 +37,7 @@ class Graph {
  public:
   explicit Graph(::onnx::GraphProto* graph) : graph_(graph) {}
   Graph& input(const std::string& name, const std::string& sizes, int type = Type::FLOAT);
-  Graph& declare(const std::string& name, const std::string& sizes);
+  Graph& declare(const std::string& name, const std::string& sizes, int type = Type::FLOAT);
   Graph& output(const std::string& name);
   Graph& weight(const std::string& name, const Shape& shape,
                 int type = Type::FLOAT);  // No payload.
@@ -74,6 +74,7 @@ std::string error_of(std::string_view bytes, const LoadOptions& options = {});
 Count macs_of(const Network& network);
 const Tensor& tensor(const Network& network, const std::string& name);
 Shape shape_of(const Network& network, const std::string& name);
+Count constant_elements(const Network& network, const Operator& op);  // Among its inputs.
 
 // "O[m,n] W[k,n] I[m,k] | m=2 n=3 k=4". A padded index ends in "-before<extent".
 std::vector<std::string> formulas(const Network& network);

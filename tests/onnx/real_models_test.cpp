@@ -62,5 +62,20 @@ TEST(OnnxRealModels, GiveTheResultsOfPublicReports) {
   EXPECT_THROW(read_shared("reports/computed_weights.onnx"), BadInput);
 }
 
+TEST(OnnxRealModels, ReadTheNewestOperatorsAndCaches) {
+  SKIP_WITHOUT_SHARED();
+  const auto read = [](const std::string& name) {
+    return read_shared("faults/formats/" + name + ".onnx");
+  };
+  EXPECT_EQ(macs_of(read("gemm_rank3")), 512);
+  EXPECT_EQ(macs_of(read("swiglu")), 512);
+  EXPECT_EQ(macs_of(read("packed_weights")), 1'024);
+  EXPECT_EQ(macs_of(read("gqa_window_cache")), 4'096);
+  EXPECT_EQ(shape_of(read("gqa_fixed_cache"), "present_key"), (Shape{1, 2, 64, 32}));
+  const Network narrow = read("gqa_int4_cache");
+  EXPECT_EQ(shape_of(narrow, "present_key"), (Shape{1, 2, 16, 32}));
+  EXPECT_EQ(tensor(narrow, "present_key").bits, 4);
+}
+
 }  // namespace
 }  // namespace tilewright::testing

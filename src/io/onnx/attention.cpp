@@ -1,5 +1,5 @@
 // Fused attention. Every form is two products with a softmax between them, over all tokens: a
-// causal mask or a sliding window earns no discount.
+// mask earns no discount, be it causal, sparse or a sliding window.
 #include <algorithm>
 
 #include "io/onnx/layers.h"
@@ -23,11 +23,6 @@ struct Attention {
   Shape scores() const { return {batch, heads, new_tokens, all_tokens}; }
   Shape merged_heads() const { return {batch, new_tokens, times(heads, value_size)}; }
 };
-
-Count per_head(Count hidden, Count heads) {
-  require(heads > 0 && hidden % heads == 0, "its heads do not divide its hidden size");
-  return hidden / heads;
-}
 
 void add_layers(Node& node, const Attention& a) {
   require(a.key_heads > 0 && a.heads % a.key_heads == 0,
@@ -53,15 +48,36 @@ void add_layers(Node& node, const Attention& a) {
   product(false);
 }
 
-// Sets the two outputs that hold the cache. With a past, the products read the whole cache.
+// Sets the two outputs that hold the cache. With a past, the products read the cache.
 void set_cache(Node& node, Attention& a, int past, Count room) {
   for (const int i : {0, 1}) {
     Value& source = i == 0 ? a.keys : a.values;
-    const Value& present =
-        node.set_output(1 + i, {a.batch, a.key_heads, room, i == 0 ? a.key_size : a.value_size},
-                        node.has(past + i) ? node.input(past + i) : source);
-    if (node.has(past + i)) source = node.wants(1 + i) ? present : node.input(past + i);
+    const bool cached = node.has(past + i);
+    const bool nibbles = cached && node.integer("kv_cache_bit_width", 0) == 4;
+    const int codes = nibbles ? 2 : 1;
+    const Count size = ceil_div(i == 0 ? a.key_size : a.value_size, codes);
+    Value& present = node.set_output(1 + i, {a.batch, a.key_heads, room, size},
+                                     cached ? node.input(past + i) : source);
+    present.codes = codes;
+    if (!cached) continue;
+    source = node.wants(1 + i) ? present : node.input(past + i);
+    source.format.bits /= codes;
   }
+}
+
+// The tokens in use in a buffer that past and present share: all of its room, unless the input
+// `length` says before the run how many it holds.
+Count tokens_in_buffer(const Node& node, int length, Count room, Count added) {
+  const std::optional<Count> held = node.known_count(length);
+  return held ? plus(*held, added) : room;
+}
+
+// For the forms whose outputs are the merged heads, the cache and the scores.
+void finish(Node& node, Attention a, int past, Count room) {
+  node.set_output(0, a.merged_heads(), a.queries.type);
+  set_cache(node, a, past, room);
+  node.set_output(3, a.scores(), a.queries.type);
+  add_layers(node, a);
 }
 
 Count past_tokens(const Node& node, int past) {
@@ -120,16 +136,23 @@ void projected_attention(Node& node, int past) {
   a.value_size = per_head(widths[2], heads);
   const bool shared = node.integer("past_present_share_buffer", 0) != 0;
   const Count held = node.has(past) ? node.shape(past, 5, 5)[3] : 0;
-  a.all_tokens = shared ? std::max(held, a.new_tokens) : plus(held, a.new_tokens);
+  const Count room = shared ? std::max(held, a.new_tokens) : plus(held, a.new_tokens);
+  // The quantised form has no input for the length of its past.
+  const bool counted = shared && !node.is("QAttention");
+  a.all_tokens = counted ? tokens_in_buffer(node, 6, room, a.new_tokens) : room;
   node.set_output(0, a.merged_heads(), type);
-  const Value& present = node.set_output(1, {2, a.batch, heads, a.all_tokens, a.key_size}, type);
+  const Value& present = node.set_output(1, {2, a.batch, heads, room, a.key_size}, type);
   if (node.has(past)) a.keys = a.values = node.wants(1) ? present : node.input(past);
   add_layers(node, a);
 }
 
 Attention multi_head_inputs(const Node& node) {
   const Count heads = node.positive("num_heads");
-  if (!node.has(1)) return from_packed(node.input(0), heads, heads, node.shape(0, 5, 5)[4]);
+  if (!node.has(1)) {
+    const Shape& packed = node.shape(0, 3, 5);
+    return from_packed(node.input(0), heads, heads,
+                       packed.size() == 3 ? per_head(packed[2], times(3, heads)) : packed.back());
+  }
   if (node.has(2)) return from_three_inputs(node, "num_heads", "num_heads");
   const Shape& pairs = node.shape(1, 5, 5);
   node.shape(0, 3, 3);
@@ -139,41 +162,74 @@ Attention multi_head_inputs(const Node& node) {
   return a;
 }
 
-void multi_head_attention(Node& node) {
+// `shared`: the past has room for the new tokens, and the input after it is its length.
+void multi_head_attention(Node& node, int past, bool shared) {
   Attention a = multi_head_inputs(node);
-  const bool shared = node.has(6) && node.has(8);  // The past has room for the new tokens.
-  a.all_tokens = plus(shared ? 0 : a.all_tokens, past_tokens(node, 6));
-  node.set_output(0, a.merged_heads(), a.queries.type);
-  set_cache(node, a, 6, a.all_tokens);
-  node.set_output(3, a.scores(), a.queries.type);
-  add_layers(node, a);
+  shared = shared && node.has(past);
+  const Count room = plus(shared ? 0 : a.all_tokens, past_tokens(node, past));
+  a.all_tokens = shared ? tokens_in_buffer(node, past + 2, room, a.all_tokens) : room;
+  finish(node, a, past, room);
+}
+
+Attention grouped_inputs(const Node& node) {
+  if (node.has(1)) return from_three_inputs(node, "num_heads", "kv_num_heads");
+  const Count heads = node.positive("num_heads");
+  const Count key_heads = node.positive("kv_num_heads");
+  return from_packed(node.input(0), heads, key_heads,
+                     per_head(node.shape(0, 3, 3)[2], plus(heads, times(2, key_heads))));
+}
+
+// The length of the longest sequence after the step, where the inputs give it before the run.
+std::optional<Count> stated_total(const Node& node) {
+  if (const std::optional<Count> total = node.known_count(6)) return total;
+  if (!node.has(5) || !node.inputs[5]->data || node.data(5).empty()) return std::nullopt;
+  return plus(std::ranges::max(node.integers(5)), 1);
+}
+
+// The inputs do not tell a cache that grows from a buffer with room to spare, but a declared
+// present does. Without one it is a buffer, as ONNX Runtime infers.
+Count implied_total(const Node& node, Count held, Count added) {
+  const std::optional<OpenShape> present = node.declared(1);
+  const bool declared = present && present->size() == 4;
+  const Count grown = plus(held, added);
+  return std::max(declared ? (*present)[2].value_or(grown) : held, added);
 }
 
 void group_query_attention(Node& node) {
-  const Count heads = node.positive("num_heads");
-  const Count key_heads = node.positive("kv_num_heads");
-  Attention a =
-      node.has(1) ? from_three_inputs(node, "num_heads", "kv_num_heads")
-                  : from_packed(node.input(0), heads, key_heads,
-                                per_head(node.shape(0, 3, 3)[2], plus(heads, times(2, key_heads))));
-  // The past may be a buffer with room to spare, so a stated total comes first.
+  Attention a = grouped_inputs(node);
   const Count held = past_tokens(node, 3);
-  const bool stated = node.has(6) && node.inputs[6]->data.has_value();
-  a.all_tokens = stated ? to_count(node.scalar(6)) : plus(held, a.all_tokens);
-  node.set_output(0, a.merged_heads(), a.queries.type);
-  set_cache(node, a, 3, std::max(held, a.all_tokens));
-  node.set_output(3, a.scores(), a.queries.type);
-  add_layers(node, a);
+  const std::optional<Count> total = stated_total(node);
+  if (node.has(3) && node.integer("sliding_window_cache", 0) != 0) {
+    // The first new token sees a full cache, and each later one a token further.
+    const Count reach = plus(held, std::max<Count>(a.all_tokens - 1, 0));
+    a.all_tokens = std::min(total.value_or(reach), reach);
+    return finish(node, a, 3, held);
+  }
+  a.all_tokens = total ? *total : implied_total(node, held, a.all_tokens);
+  finish(node, a, 3, std::max(held, a.all_tokens));
+}
+
+void sparse_attention(Node& node) {
+  Attention a = grouped_inputs(node);
+  const Count room = node.shape(3, 4, 4)[2];
+  a.all_tokens = node.known_count(7).value_or(room);
+  finish(node, a, 3, room);
 }
 
 }  // namespace
 
 void add_attention_rules(Rules& rules) {
-  rules.add_product("Attention", standard_attention);
-  rules.add_product("ms.Attention", [](Node& node) { projected_attention(node, 4); });
+  rules.add_product("Attention preview.FlexAttention", standard_attention);
+  rules.add_product("ms.Attention ms.DecoderMaskedSelfAttention",
+                    [](Node& node) { projected_attention(node, 4); });
   rules.add_product("ms.QAttention", [](Node& node) { projected_attention(node, 8); });
-  rules.add_product("ms.MultiHeadAttention", multi_head_attention);
+  rules.add_product("ms.MultiHeadAttention",
+                    [](Node& node) { multi_head_attention(node, 6, node.has(8)); });
+  rules.add_product("ms.DecoderMaskedMultiHeadAttention", [](Node& node) {
+    multi_head_attention(node, 5, node.integer("past_present_share_buffer", 0) != 0);
+  });
   rules.add_product("ms.GroupQueryAttention", group_query_attention);
+  rules.add_product("ms.SparseAttention", sparse_attention);
 }
 
 }  // namespace tilewright::onnx_import

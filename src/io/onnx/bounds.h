@@ -12,6 +12,7 @@ inline constexpr Count kMaxEdges = 2'000'000;     // Their inputs, outputs and a
 inline constexpr Count kBytesPerEdge = 64;        // Long names count against that limit too.
 inline constexpr Count kMaxMessages = 4'000'000;  // Records in the file.
 inline constexpr int kMaxNesting = 24;            // Of graphs and function calls.
+inline constexpr Count kMaxUnrolled = 20'000;     // Nodes that one loop may become.
 inline constexpr int kMaxRank = 16;
 inline constexpr std::size_t kMaxGraphBytes = std::size_t{128} << 20;  // The file less its weights.
 inline constexpr Count kMaxFolded = 1024;  // Elements of a constant whose values are followed.

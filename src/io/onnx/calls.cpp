@@ -1,4 +1,4 @@
-// Local functions, which are expanded in place, and control flow.
+// Local functions, which are expanded in place, branches, and other graphs inside a node.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -32,6 +32,8 @@ std::deque<Message> newer_messages(const std::string& unknown_fields, int number
   return messages;
 }
 
+}  // namespace
+
 const ::onnx::GraphProto& graph_in(const Node& node, const char* name) {
   const ::onnx::AttributeProto* attribute = node.attribute(name);
   if (attribute == nullptr || !attribute->has_g()) {
@@ -39,72 +41,6 @@ const ::onnx::GraphProto& graph_in(const Node& node, const char* name) {
   }
   return attribute->g();
 }
-
-// The same kind of value, in a tensor of its own whose contents only a run gives.
-Value varying(const Value& value) {
-  return {.shape = value.shape,
-          .type = value.type,
-          .format = value.format,
-          .unknown_since = value.unknown_since};
-}
-
-Value scalar_of(int type) {
-  Value value{.shape = Shape{}};
-  value.set_type(type);
-  return value;
-}
-
-void set_like(Value& output, const Value& source, const std::optional<Shape>& shape) {
-  output = {.tensor = output.tensor, .shape = shape, .type = source.type, .format = source.format};
-}
-
-Count entry_or_zero(const Shape& list, Count index) {
-  return index < std::ssize(list) ? list[index] : 0;
-}
-
-// What the body of a Loop or a Scan is given, and how often it runs.
-struct Iteration {
-  std::vector<Value> arguments;
-  int controls = 0;  // Leading results that are no outputs: the condition of a Loop.
-  int first_state = 0;
-  int states = 0;
-  std::optional<Count> count;
-};
-
-Iteration loop_iteration(const Node& node) {
-  Iteration loop{{scalar_of(kInt64), scalar_of(kBool)}, 1, 2, std::max(node.input_count() - 2, 0)};
-  for (int i = 2; i < node.input_count(); ++i) {
-    require(node.has(i), "one of its states has no first value");
-    loop.arguments.push_back(varying(*node.inputs[i]));
-  }
-  if (node.has(0) && node.inputs[0]->data)
-    loop.count = std::max<Count>(to_count(node.scalar(0)), 0);
-  // The body is followed as if the condition held, to see whether it can ever turn it false.
-  if (!node.has(1) || node.inputs[1]->data == Data{1}) {
-    loop.arguments[1].data = Data{1};
-  } else {
-    loop.count.reset();
-  }
-  return loop;
-}
-
-Iteration scan_iteration(const Node& node) {
-  const Count scanned = node.positive("num_scan_inputs");
-  require(scanned <= node.input_count(), "it scans more inputs than it has");
-  Iteration scan{.states = node.input_count() - static_cast<int>(scanned)};
-  const Shape axes = node.integers("scan_input_axes", {});
-  for (int i = 0; i < node.input_count(); ++i) {
-    require(node.has(i), "one of its inputs is missing");
-    std::optional<Shape>& shape = scan.arguments.emplace_back(varying(*node.inputs[i])).shape;
-    if (i < scan.states || !shape) continue;
-    const int axis = axis_in(entry_or_zero(axes, i - scan.states), shape->size());
-    scan.count = (*shape)[axis];
-    shape->erase(shape->begin() + axis);
-  }
-  return scan;
-}
-
-}  // namespace
 
 void Importer::index_functions() {
   for (const ::onnx::FunctionProto& proto : model_.functions()) {
@@ -153,13 +89,12 @@ void Importer::call_function(Site& site, const Function& function) {
     scope.arguments.emplace(fallback.name(), &fallback);
   for (const auto& tensor : function.declarations) scope.declarations[tensor.name()] = &tensor;
   for (int i = 0; i < body.input_size(); ++i) {
-    scope.values[body.input(i)] =
-        site.node.has(i) ? find(site.proto.input(i), site.scope) : nullptr;
+    scope.values[body.input(i)] = site.node.has(i) ? site.scope.find(site.proto.input(i)) : nullptr;
   }
   const auto first_new_tensor = static_cast<int>(network_.tensors.size());
   import_nodes(body.node(), scope);
   Values results;
-  for (int i = 0; i < site.proto.output_size(); ++i) results.push_back(find(body.output(i), scope));
+  for (int i = 0; i < site.proto.output_size(); ++i) results.push_back(scope.find(body.output(i)));
   bind_results(site, results, first_new_tensor);
 }
 
@@ -229,45 +164,21 @@ void Importer::import_if(Site& site) {
   require(yes.size() == node.outputs.size() && no.size() == yes.size(),
           "its branches do not have one result for each output");
   for (std::size_t i = 0; i < yes.size(); ++i) {
-    set_like(node.outputs[i], *yes[i],
-             yes[i]->shape == no[i]->shape ? yes[i]->shape : std::nullopt);
+    node.outputs[i].set_like(*yes[i], yes[i]->shape == no[i]->shape ? yes[i]->shape : std::nullopt);
   }
   node.leave_unmodelled("only a run tells which branch is taken, so both are counted");
   close_outputs(site);
   emit(site);
 }
 
-void Importer::import_loop(Site& site) {
+// The graphs of FlexAttention each run once, on all of its scores.
+void Importer::import_modifiers(Site& site) {
   Node& node = site.node;
-  Iteration loop = node.is("Loop") ? loop_iteration(node) : scan_iteration(node);
-  const Values results = import_subgraph(site, graph_in(node, "body"), loop.arguments);
-  open_outputs(site);
-  require(std::ssize(results) >= loop.controls + std::ssize(node.outputs),
-          "it has more outputs than its body");
-  if (loop.controls > 0 && node.has(1) && (results.empty() || results[0]->data != Data{1})) {
-    loop.count.reset();
+  if (!node.is("FlexAttention") || node.result.layers.empty()) return;
+  const Value scores = node.outputs.at(3).varying();
+  for (const char* name : {"score_mod", "prob_mod"}) {
+    if (node.attribute(name) != nullptr) import_subgraph(site, graph_in(node, name), {scores});
   }
-  const Shape axes = node.integers("scan_output_axes", {});
-  bool steady = true;  // No state changes its shape, so every iteration is like the first.
-  for (int i = 0; i < std::ssize(node.outputs); ++i) {
-    const Value& result = *results[loop.controls + i];
-    std::optional<Shape> shape = result.shape;
-    if (i < loop.states) {
-      if (shape != loop.arguments[loop.first_state + i].shape) shape.reset();
-      steady = steady && shape.has_value();
-    } else if (shape && loop.count && steady) {
-      const int axis = axis_in(entry_or_zero(axes, i - loop.states), shape->size() + 1);
-      shape->insert(shape->begin() + axis, *loop.count);
-    } else {
-      shape.reset();
-    }
-    set_like(node.outputs[i], result, shape);
-  }
-  node.leave_unmodelled(
-      loop.count ? fmt::format("its body is counted once, but runs {} times", *loop.count)
-                 : "its body is counted once; only a run tells how often it repeats");
-  close_outputs(site);
-  emit(site);
 }
 
 }  // namespace tilewright::onnx_import

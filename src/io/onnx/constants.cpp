@@ -59,6 +59,12 @@ void size(Node& node) {
   set_constant(node, {}, kInt64, Data{static_cast<double>(elements(node.shape(0)))});
 }
 
+// Whatever has a shape has an element.
+void has_element(Node& node) {
+  if (node.has(0)) node.shape(0);
+  set_constant(node, {}, kBool, Data{node.has(0) ? 1.0 : 0.0});
+}
+
 void range(Node& node) {
   const double start = node.scalar(0);
   const double step = node.scalar(2);
@@ -90,6 +96,7 @@ void add_constant_rules(Rules& rules) {
   rules.add("ConstantOfShape", constant_of_shape);
   rules.add("Shape", shape);
   rules.add("Size", size);
+  rules.add("OptionalHasElement", has_element);
   rules.add("Range ms.Range", range);
   rules.add("EyeLike", eye);
   rules.add("HannWindow HammingWindow BlackmanWindow", window_function);

@@ -119,7 +119,7 @@ void einsum(Node& node) {
 
   Labelled so_far = factors.front();
   if (factors.size() == 1) {
-    if (result.size() == sizes.size()) return node.leave_unmodelled("it only moves data");
+    if (result.size() == sizes.size()) return node.only_move_data();
     return contract(node, "", output, so_far, nullptr, sizes);
   }
   for (auto next = factors.begin() + 1; next + 1 != factors.end(); ++next) {

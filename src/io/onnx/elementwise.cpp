@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "io/onnx/arithmetic.h"
 #include "io/onnx/bounds.h"
 #include "io/onnx/layers.h"
@@ -5,6 +7,23 @@
 
 namespace tilewright::onnx_import {
 namespace {
+
+// Exporters also write the dequantisation of weights by hand: a Cast, then a shift and a scale by
+// smaller constants. As after a DequantizeLinear, the codes are what is stored.
+void keep_codes(Node& node, const std::vector<Value>& inputs) {
+  const bool dequantises = node.is("Cast") || node.is("CastLike") || node.is("Add") ||
+                           node.is("Sub") || node.is("Mul") || node.is("Div");
+  Value& output = node.outputs[0];
+  if (!dequantises || !output.format.floating || !std::ranges::all_of(inputs, &Value::constant)) {
+    return;
+  }
+  const auto whole = [&](const Value& input) { return input.shape == output.shape; };
+  if (std::ranges::count_if(inputs, whole) != 1) return;
+  const Value& codes = *std::ranges::find_if(inputs, whole);
+  if (codes.type != kBool && codes.format.bits > 0 && codes.format.bits <= 8) {
+    output.format = codes.format;
+  }
+}
 
 // The inputs that are not listed are parameters, such as limits or scales.
 void pointwise(Node& node, const std::vector<int>& operands, int type) {
@@ -16,6 +35,7 @@ void pointwise(Node& node, const std::vector<int>& operands, int type) {
     inputs.push_back(node.input(i));
   }
   add_elementwise(node, "", node.set_output(0, shape, type), inputs);
+  keep_codes(node, inputs);
   fold_arithmetic(node);
 }
 
@@ -42,6 +62,16 @@ void cast_to(Node& node, int type) {
   if (type != node.input(0).type) return pointwise(node, {0}, type);
   node.result.treatment = Treatment::view;
   node.set_output(0, node.shape(0), node.input(0)).data = node.input(0).data;
+}
+
+// The bytes stay as they are, unless a dequantised input has yet to be written out in full.
+void bit_cast(Node& node) {
+  const Value& input = node.input(0);
+  const auto type = static_cast<int>(node.integer("to"));
+  require_equal(format_of(input.type).bits, format_of(type).bits, "the widths of its two types");
+  if (input.format != format_of(input.type)) return pointwise(node, {0}, type);
+  node.result.treatment = Treatment::view;
+  node.set_output(0, node.shape(0), type);
 }
 
 int type_of(const Node& node, int input) {
@@ -98,13 +128,13 @@ void add_elementwise_rules(Rules& rules) {
       "Abs Acos Acosh Asin Asinh Atan Atanh BitwiseNot Ceil Celu Cos Cosh Elu Erf Exp Floor Gelu "
       "HardSigmoid HardSwish LeakyRelu Log Mish Neg Reciprocal Round Selu Shrink Sigmoid Sign Sin "
       "Sinh Softplus Softsign Sqrt Swish Tan Tanh ThresholdedRelu CumSum Trilu RotaryEmbedding "
-      "CumProd Expm1 Log1p "
+      "CumProd Expm1 Log1p LogCumSumExp "
       "ms.Gelu ms.QuickGelu ms.RotaryEmbedding ms.Trilu ms.QLinearSigmoid ms.QLinearLeakyRelu",
       unary);
   rules.add("Relu Clip", clamp);
   rules.add(
       "Add Sub Mul Div Pow Mod Min Max Sum Mean PRelu BitShift BitwiseAnd BitwiseOr BitwiseXor "
-      "ms.BiasGelu ms.FastGelu ms.BiasAdd",
+      "GeGLU SwiGLU ms.BiasGelu ms.FastGelu ms.BiasAdd",
       variadic);
   rules.add("And Or Xor Not Equal Less LessOrEqual Greater GreaterOrEqual IsInf IsNaN", predicate);
   rules.add("Where", [](Node& node) { pointwise(node, {0, 1, 2}, type_of(node, 1)); });
@@ -114,11 +144,13 @@ void add_elementwise_rules(Rules& rules) {
   rules.add("ms.QLinearWhere", [](Node& node) { pointwise(node, {0, 1, 4}, type_of(node, 1)); });
   rules.add("Cast", [](Node& node) { cast_to(node, static_cast<int>(node.integer("to"))); });
   rules.add("CastLike", [](Node& node) { cast_to(node, type_of(node, 1)); });
+  rules.add("BitCast", bit_cast);
   rules.add("QuantizeLinear ms.QuantizeLinear", quantise);
   rules.add("DequantizeLinear ms.DequantizeLinear", dequantise);
   rules.add("DynamicQuantizeLinear", quantise_dynamically);
   rules.add("BatchNormalization", batch_normalisation);
   rules.add("ms.BiasSplitGelu", split_gate);
+  rules.add("ms.SwiGLU", [](Node& node) { (node.has(1) ? variadic : split_gate)(node); });
 }
 
 }  // namespace tilewright::onnx_import

@@ -13,7 +13,7 @@ namespace tilewright::onnx_import {
 namespace {
 
 constexpr int kOldestOpset = 7;
-constexpr int kNewestOpset = 23;
+constexpr int kNewestOpset = 29;
 
 // Older models list their initializers among the inputs.
 std::vector<const ::onnx::ValueInfoProto*> inputs_of(const ::onnx::GraphProto& graph) {
@@ -33,6 +33,14 @@ bool computes_a_constant(const Node& node) {
   return !random && !node.inputs.empty() &&
          std::ranges::all_of(
              node.inputs, [](const Value* input) { return input == nullptr || input->constant; });
+}
+
+// An empty input leaves no layer, but an output such as a sum or a cache may still need writing.
+bool fills_from_nothing(const Node& node) {
+  return node.result.treatment == Treatment::modelled && node.result.layers.empty() &&
+         std::ranges::any_of(node.outputs, [](const Value& output) {
+           return output.tensor >= 0 && output.shape && elements(*output.shape) > 0;
+         });
 }
 
 void check_shape(const std::string& name, const Shape& shape) {
@@ -85,6 +93,23 @@ Scope Scope::nested() const {
           .call = call};
 }
 
+std::optional<Value*> Scope::look_up(std::string_view name) const {
+  for (const Scope* at = this; at != nullptr; at = at->outer) {
+    if (const auto found = at->values.find(name); found != at->values.end()) return found->second;
+  }
+  return std::nullopt;
+}
+
+Value* Scope::find(std::string_view name) const {
+  if (const std::optional<Value*> found = look_up(name)) return *found;
+  throw Malformed{fmt::format("the tensor '{}' is read, but nothing gives it a value", name)};
+}
+
+const ::onnx::ValueInfoProto* Scope::declaration(std::string_view name) const {
+  const auto found = declarations.find(name);
+  return found == declarations.end() ? nullptr : found->second;
+}
+
 std::string Names::distinct(const std::string& wanted) {
   const auto [entry, fresh] = taken_.try_emplace(wanted, 1);
   if (fresh) return wanted;
@@ -127,14 +152,18 @@ Network Importer::run(OnnxNodes* nodes) && try {
     shapes_used_.insert(input->name());
     has_data = has_data || elements(sizes_.of_input(input->name())) > 0;
   }
-  require(has_data || network_.subgraphs[0].inputs.empty(),
-          "every input of the model is empty: each has a size of zero");
+  if (!has_data && !network_.subgraphs[0].inputs.empty()) {
+    notices_.push_back(located({file_}, "every input of the model is empty: each has a size of 0"));
+  }
   for (const auto& output : graph.output()) scope.results.insert(output.name());
   import_nodes(graph.node(), scope);
-  for (const Value* output : leave(graph, scope)) {
+  const Values results = leave(graph, scope);
+  for (int i = 0; i < graph.output_size(); ++i) {
+    const Value* output = widen_result(graph.output(i).name(), results[i], scope);
     network_.subgraphs[0].outputs.push_back(output->tensor);
   }
   check_options();
+  note_contradictions();
   fold_quantisation(network_);
   if (nodes != nullptr) *nodes = std::move(nodes_);
   return std::move(network_);
@@ -160,7 +189,7 @@ void Importer::enter(const ::onnx::GraphProto& graph, Scope& scope) {
 Importer::Values Importer::leave(const ::onnx::GraphProto& graph, const Scope& scope) const {
   Values results;
   for (const auto& output : graph.output()) {
-    results.push_back(find(output.name(), scope));
+    results.push_back(scope.find(output.name()));
     require(results.back() != nullptr, "an output of a graph has no value");
   }
   return results;
@@ -168,19 +197,21 @@ Importer::Values Importer::leave(const ::onnx::GraphProto& graph, const Scope& s
 
 void Importer::import_nodes(const NodeList& nodes, Scope& scope) {
   spend(nodes.size(), 0);
-  for (const int index : execution_order(nodes)) {
-    Site site{nodes[index], scope, index};
-    const auto at_node = [&](const std::string& cause) {
-      return fmt::format("node '{}' ({}): {}", site.node.result.name, site.proto.op_type(), cause);
-    };
-    try {
-      import_node(site);
-    } catch (const Malformed& fault) {
-      throw BadInput({file_}, at_node(fault.cause), sizes_.remedy());
-    } catch (const BadInput& fault) {
-      if (!fault.where().file.empty()) throw;
-      throw BadInput({file_}, at_node(fault.cause()), fault.remedy());
-    }
+  for (const int index : execution_order(nodes)) import_node(nodes, index, scope);
+}
+
+void Importer::import_node(const NodeList& nodes, int index, Scope& scope) {
+  Site site{nodes[index], scope, index};
+  const auto at_node = [&](const std::string& cause) {
+    return fmt::format("node '{}' ({}): {}", site.node.result.name, site.proto.op_type(), cause);
+  };
+  try {
+    import_node(site);
+  } catch (const Malformed& fault) {
+    throw BadInput({file_}, at_node(fault.cause), sizes_.remedy());
+  } catch (const BadInput& fault) {
+    if (!fault.where().file.empty()) throw;
+    throw BadInput({file_}, at_node(fault.cause()), fault.remedy());
   }
 }
 
@@ -196,6 +227,7 @@ void Importer::import_node(Site& site) {
   if (!alias_dequantised(site)) {
     open_outputs(site);
     apply_rule(site);
+    import_modifiers(site);
     close_outputs(site);
   }
   emit(site);
@@ -206,6 +238,12 @@ void Importer::prepare(Site& site) {
   Node& node = site.node;
   node.opset = site.scope.opset;
   node.result.op = proto.op_type();
+  node.declared = [this, &site](int output) {
+    const ::onnx::ValueInfoProto* stated = output < site.proto.output_size()
+                                               ? site.scope.declaration(site.proto.output(output))
+                                               : nullptr;
+    return stated == nullptr ? std::nullopt : sizes_.declared_in_part(*stated);
+  };
   node.result.name = operator_names_.distinct(
       site.scope.prefix +
       (proto.name().empty() ? fmt::format("{}_{}", proto.op_type(), site.index) : proto.name()));
@@ -213,7 +251,7 @@ void Importer::prepare(Site& site) {
   spend(0, proto.input_size() + proto.output_size() + proto.attribute_size() +
                std::ssize(node.result.name) / kBytesPerEdge);
   for (const std::string& name : proto.input()) {
-    node.inputs.push_back(name.empty() ? nullptr : find(name, site.scope));
+    node.inputs.push_back(name.empty() ? nullptr : site.scope.find(name));
     node.result.inputs.push_back(node.inputs.back() == nullptr ? -1 : node.inputs.back()->tensor);
   }
   for (const ::onnx::AttributeProto& own : proto.attribute()) {
@@ -232,6 +270,9 @@ void Importer::apply_rule(Site& site) {
   Node& node = site.node;
   const Rule* rule = Rules::find(site.proto.domain(), site.proto.op_type());
   if (rule == nullptr) {
+    // What it makes of a dequantised input is no longer that input's codes.
+    for (Value& output : node.outputs) output.set_type(output.type);
+    add_hidden_inputs(site, site.proto);
     return node.leave_unmodelled(
         is_standard(site.proto.domain())
             ? "the operator is unknown"
@@ -254,10 +295,9 @@ void Importer::apply_rule(Site& site) {
   }
   if (node.result.treatment == Treatment::folded ||
       (!rule->has_macs && computes_a_constant(node))) {
-    node.result.treatment = Treatment::folded;
-    node.result.reason.clear();
-    node.result.layers.clear();
-    for (Value& output : node.outputs) output.constant = true;
+    node.fold_away();
+  } else if (fills_from_nothing(node)) {
+    node.only_move_data();
   }
 }
 
@@ -306,24 +346,29 @@ void Importer::close_outputs(Site& site) {
   }
 }
 
-void Importer::emit(Site& site) {
-  Operator& op = site.node.result;
+void Importer::emit(Site& site) { emit(site.node.result, site.scope.subgraph, source_of(site)); }
+
+void Importer::emit(Operator& op, int subgraph, OnnxNode source) {
   if (op.treatment == Treatment::modelled && op.layers.empty()) op.treatment = Treatment::folded;
   for (Layer& layer : op.layers) {
     layer.name = layer_names_.distinct(layer.name.empty() ? op.name : op.name + "/" + layer.name);
     layer.where = {file_};
     validate(layer);
   }
-  nodes_[site.scope.subgraph].push_back(source_of(site));
-  network_.subgraphs[site.scope.subgraph].operators.push_back(std::move(op));
+  nodes_[subgraph].push_back(std::move(source));
+  network_.subgraphs[subgraph].operators.push_back(std::move(op));
 }
 
 // What no rule could tell comes from the user, or else from the file.
 void Importer::complete(Value& value, const std::string& name, const Scope& scope) {
-  const auto found = scope.declarations.find(name);
-  const ::onnx::ValueInfoProto* stated =
-      found == scope.declarations.end() ? nullptr : found->second;
-  if (!value.shape) {
+  const ::onnx::ValueInfoProto* stated = scope.declaration(name);
+  if (value.shape && stated != nullptr) {
+    if (const std::optional<std::string> other = sizes_.contradiction(*stated, *value.shape)) {
+      contradictions_.push_back(
+          fmt::format("the file declares '{}' as {}, but it is inferred to be {}, which is used",
+                      network_.tensors[value.tensor].name, *other, format_shape(*value.shape)));
+    }
+  } else if (!value.shape) {
     const auto given = options_.shapes.find(network_.tensors[value.tensor].name);
     if (given != options_.shapes.end()) {
       value.shape = given->second;
@@ -356,7 +401,8 @@ void Importer::describe(const Value& value) {
   Tensor& tensor = network_.tensors[value.tensor];
   if (value.shape) check_shape(tensor.name, *value.shape);
   tensor.shape = value.shape;
-  tensor.bits = value.format.bits;
+  if (value.codes > 1) tensor.shape->back() = times(tensor.shape->back(), value.codes);
+  tensor.bits = value.format.bits / value.codes;
   tensor.floating = value.format.floating;
   tensor.storage = value.constant ? Storage::constant : Storage::activation;
   elements_folded_ +=
@@ -369,13 +415,6 @@ void Importer::describe(const Value& value) {
   }
 }
 
-Value* Importer::find(std::string_view name, const Scope& scope) {
-  for (const Scope* at = &scope; at != nullptr; at = at->outer) {
-    if (const auto found = at->values.find(name); found != at->values.end()) return found->second;
-  }
-  throw Malformed{fmt::format("the tensor '{}' is read, but nothing gives it a value", name)};
-}
-
 void Importer::spend(Count nodes, Count edges) {
   nodes_spent_ += nodes;
   edges_spent_ += edges;
@@ -385,6 +424,16 @@ void Importer::spend(Count nodes, Count edges) {
                              "or {} inputs, outputs and attribute values",
                              format_count(kMaxNodes), format_count(kMaxEdges)),
                  "split it into parts");
+}
+
+void Importer::note_contradictions() const {
+  if (contradictions_.empty()) return;
+  const Count more = std::ssize(contradictions_) - 1;
+  notices_.push_back(located(
+      {file_},
+      contradictions_.front() +
+          (more == 0 ? ""
+                     : fmt::format("; other tensors that differ so: {}", format_count(more)))));
 }
 
 void Importer::check_options() const {

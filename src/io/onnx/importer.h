@@ -29,6 +29,9 @@ struct Scope {
   std::optional<int> call;  // The node in whose place it is inlined.
 
   Scope nested() const;
+  std::optional<Value*> look_up(std::string_view name) const;
+  Value* find(std::string_view name) const;  // Throws Malformed for a name that it cannot see.
+  const ::onnx::ValueInfoProto* declaration(std::string_view name) const;  // Null without one.
 };
 
 // One node on its way into the network.
@@ -38,6 +41,8 @@ struct Site {
   int index = 0;
   Node node;
 };
+
+struct Iteration;
 
 // Hands out each name once.
 class Names {
@@ -69,6 +74,7 @@ class Importer {
   void enter(const ::onnx::GraphProto& graph, Scope& scope);
   Values leave(const ::onnx::GraphProto& graph, const Scope& scope) const;
   void import_nodes(const NodeList& nodes, Scope& scope);
+  void import_node(const NodeList& nodes, int index, Scope& scope);
   void import_node(Site& site);
   void prepare(Site& site);
   void apply_rule(Site& site);
@@ -76,23 +82,41 @@ class Importer {
   void open_outputs(Site& site);
   void close_outputs(Site& site);
   void emit(Site& site);
+  void emit(Operator& op, int subgraph, OnnxNode source);
   void complete(Value& value, const std::string& name, const Scope& scope);
   int add_tensor(const std::string& name);
   Value* define(const std::string& name, Value value, Scope& scope);
   void describe(const Value& value);
-  static Value* find(std::string_view name, const Scope& scope);
   void spend(Count nodes, Count edges);
   void check_options() const;
+  void note_contradictions() const;
 
-  // calls.cpp: functions and control flow.
+  // implied.cpp: operators and inputs that the file implies, but does not list.
+  Node imply(const std::string& name, const char* op, const Values& inputs);
+  Value* add_output(Node& node, const std::string& name, Value value);
+  void emit_implied(Node& node, const Scope& scope, int index);
+  Value* widen_result(const std::string& name, Value* result, const Scope& scope);
+  void add_hidden_inputs(Site& site, const ::onnx::NodeProto& holder);
+
+  // calls.cpp: functions, branches and other graphs inside a node.
   void index_functions();
   const Function* function_for(const ::onnx::NodeProto& proto) const;
   Count least_nodes(const Function& function, int depth);
   void call_function(Site& site, const Function& function);
   void bind_results(Site& site, const Values& results, int first_new_tensor);
   void import_if(Site& site);
-  void import_loop(Site& site);
+  void import_modifiers(Site& site);
   Values import_subgraph(Site& site, const ::onnx::GraphProto& graph, std::vector<Value> arguments);
+
+  // loops.cpp: Loop and Scan.
+  void import_loop(Site& site);
+  bool can_unroll(const ::onnx::GraphProto& body, Count count);
+  void unroll(Site& site, const ::onnx::GraphProto& body, const Iteration& loop);
+  std::vector<int> hoist_constants(const ::onnx::GraphProto& body, Scope& scope);
+  Values split_steps(Site& site, const std::string& name, int input, const Value& step,
+                     Count count);
+  Value* stack_steps(Site& site, const std::string& name, const Values& steps, Count axis);
+  void keep_loop(Site& site, const ::onnx::GraphProto& body, const Iteration& loop);
 
   const ::onnx::ModelProto& model_;
   const std::string& file_;
@@ -107,10 +131,13 @@ class Importer {
   Names layer_names_;
   Names tensor_names_;
   std::set<std::string> shapes_used_;
+  std::vector<std::string> contradictions_;  // Between an inferred shape and a declared one.
   Count nodes_spent_ = 0;
   Count edges_spent_ = 0;
   Count elements_folded_ = 0;
 };
+
+const ::onnx::GraphProto& graph_in(const Node& node, const char* name);
 
 // The version of the standard operator set among a model's or a function's imports.
 int opset_in(const google::protobuf::RepeatedPtrField<::onnx::OperatorSetIdProto>& imports,

@@ -80,32 +80,37 @@ std::vector<Index> Box::along(const std::vector<int>& dimensions) {
   return indices;
 }
 
-Layer& Box::start(Node& node, const std::string& step, LayerKind kind, const Access& output) const {
-  for (const Dimension& dimension : dimensions_) {
-    require(dimension.size > 0, "it works on an empty tensor: one of its sizes is zero");
+void Box::finish(Node& node, const std::string& step, LayerKind kind,
+                 std::vector<Operand> operands) const {
+  const auto all_padding = [](const Operand& each) {
+    return std::ranges::any_of(each.indices, [](const Index& index) { return index.extent == 0; });
+  };
+  if (std::ranges::count(dimensions_, 0, &Dimension::size) > 0 ||
+      std::ranges::any_of(operands, all_padding)) {
+    return;
   }
-  return node.result.layers.emplace_back(Layer{.name = step,
-                                               .op = node.result.op,
-                                               .kind = kind,
-                                               .dimensions = dimensions_,
-                                               .operands = {operand("O", Role::output, output)}});
+  node.result.layers.push_back({.name = step,
+                                .op = node.result.op,
+                                .kind = kind,
+                                .dimensions = dimensions_,
+                                .operands = std::move(operands)});
 }
 
 void Box::add_product(Node& node, const std::string& step, const Access& output,
                       const Access& first, const Access& second) const {
   const bool swap = first.value.constant && !second.value.constant;
-  Layer& layer = start(node, step, LayerKind::product, output);
-  layer.operands.push_back(operand("W", Role::weight, swap ? first : second));
-  layer.operands.push_back(operand("I", Role::input, swap ? second : first));
+  finish(node, step, LayerKind::product,
+         {operand("O", Role::output, output), operand("W", Role::weight, swap ? first : second),
+          operand("I", Role::input, swap ? second : first)});
 }
 
 void Box::add_layer(Node& node, const std::string& step, LayerKind kind, const Access& output,
                     const std::vector<Access>& inputs) const {
-  Layer& layer = start(node, step, kind, output);
+  std::vector<Operand> operands{operand("O", Role::output, output)};
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    layer.operands.push_back(
-        operand(i == 0 ? "I" : "I" + std::to_string(i + 1), Role::input, inputs[i]));
+    operands.push_back(operand(i == 0 ? "I" : "I" + std::to_string(i + 1), Role::input, inputs[i]));
   }
+  finish(node, step, kind, std::move(operands));
 }
 
 void add_elementwise(Node& node, const std::string& step, const Value& output,
@@ -132,9 +137,11 @@ void add_reduction(Node& node, const std::string& step, const Value& output, con
 }
 
 void add_matmul(Node& node, const std::string& step, const Value& output, const Value& first,
-                const Value& second) {
-  const Shape& a = shape_of(first);
-  const Shape& b = shape_of(second);
+                const Value& second, Transposed transposed) {
+  Shape a = shape_of(first);
+  Shape b = shape_of(second);
+  if (transposed.first) std::swap(a.back(), a.end()[-2]);
+  if (transposed.second) std::swap(b.back(), b.end()[-2]);
   require_equal(a.back(), b.end()[-2], "the inner sizes of its factors");
   const Shape batches = broadcast(part(a, 0, std::ssize(a) - 2), part(b, 0, std::ssize(b) - 2));
   const int rank = static_cast<int>(batches.size());
@@ -155,7 +162,8 @@ void add_matmul(Node& node, const std::string& step, const Value& output, const 
     return Box::along(axes);
   };
   box.add_product(node, step, {output, indices(batches + Shape{1, 1}, m, n)},
-                  {first, indices(a, m, k)}, {second, indices(b, k, n)});
+                  {first, transposed.first ? indices(a, k, m) : indices(a, m, k)},
+                  {second, transposed.second ? indices(b, n, k) : indices(b, k, n)});
 }
 
 void add_softmax(Node& node, const std::string& prefix, const Value& output, const Value& input,

@@ -14,7 +14,7 @@ struct Access {
   std::vector<Index> indices;
 };
 
-// The dimensions of a layer that is being built.
+// The dimensions of a layer that is being built. A layer over an empty tensor is left out.
 class Box {
  public:
   int add(std::string name, Count size, bool sequential = false);
@@ -28,7 +28,8 @@ class Box {
                  const std::vector<Access>& inputs) const;
 
  private:
-  Layer& start(Node& node, const std::string& step, LayerKind kind, const Access& output) const;
+  void finish(Node& node, const std::string& step, LayerKind kind,
+              std::vector<Operand> operands) const;
 
   std::vector<Dimension> dimensions_;
 };
@@ -40,9 +41,15 @@ void add_elementwise(Node& node, const std::string& step, const Value& output,
 // The output has size 1 on the axes that are reduced.
 void add_reduction(Node& node, const std::string& step, const Value& output, const Value& input);
 
+// Which factors are stored with their last two axes swapped.
+struct Transposed {
+  bool first = false;
+  bool second = false;
+};
+
 // A matrix product with broadcast batches, of factors that have two axes or more.
 void add_matmul(Node& node, const std::string& step, const Value& output, const Value& first,
-                const Value& second);
+                const Value& second, Transposed transposed = {});
 
 // The layers of a softmax over the given axes.
 void add_softmax(Node& node, const std::string& prefix, const Value& output, const Value& input,

@@ -39,34 +39,31 @@ void fused_matmul(Node& node) {
 }
 
 void gemm_of(Node& node, int second, int addend, int type) {
-  const Shape& a = node.shape(0, 2, 2);
+  const Shape& a = node.shape(0, 1, kMaxRank);
   const Shape& b = node.shape(second, 2, 2);
-  const int flip_a = node.integer("transA", 0) != 0 ? 1 : 0;
-  const int flip_b = node.integer("transB", 0) != 0 ? 1 : 0;
-  require_equal(a[1 - flip_a], b[flip_b], "the inner sizes of its factors");
-  const Shape shape{a[flip_a], b[1 - flip_b]};
+  const bool vector = a.size() == 1;
+  const Transposed flips{!vector && node.integer("transA", 0) != 0, node.integer("transB", 0) != 0};
+  Shape shape = shape_of(transposed(node.input(0), false, flips.first));
+  shape.back() = b[flips.second ? 0 : 1];
   const Value& output = node.set_output(0, shape, type);
   // A bias starts the sums, but a whole matrix of activations has to be read.
-  const bool adds = node.has(addend) && !node.input(addend).constant &&
-                    node.shape(addend).size() == 2 && node.shape(addend) == shape;
+  const bool adds =
+      !vector && node.has(addend) && !node.input(addend).constant && node.shape(addend) == shape;
   const Value product = adds ? output.inner(shape) : output;
-  Box box;
-  const int m = box.add("m", shape[0]);
-  const int n = box.add("n", shape[1]);
-  const int k = box.add("k", b[flip_b]);
-  box.add_product(node, "", {product, Box::along({m, n})},
-                  {node.input(0), flip_a == 1 ? Box::along({k, m}) : Box::along({m, k})},
-                  {node.input(second), flip_b == 1 ? Box::along({n, k}) : Box::along({k, n})});
+  add_matmul(node, "", product, node.input(0).as(vector ? Shape{1} + a : a), node.input(second),
+             flips);
   if (adds) add_elementwise(node, "add", output, {product, node.input(addend)});
 }
 
 // The weights are packed into bytes, in blocks that each have a scale.
 void packed_matmul(Node& node) {
   Value weights = node.input(1).as({node.positive("K"), node.positive("N")});
+  if (node.integer("transB", 1) == 0) weights = transposed(weights, false, true);
   const Count bits = node.integer("bits", 4);
   require(bits >= 1 && bits <= 8, "its 'bits' is not from 1 to 8");
   weights.format = {static_cast<int>(bits), false};
   multiply(node, node.input(0), weights, node.input(0).type);
+  if (elements(node.shape(1)) == 0) node.result.layers.clear();  // The projection is omitted.
 }
 
 void dynamic_matmul(Node& node) {

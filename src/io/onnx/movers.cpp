@@ -10,7 +10,7 @@ namespace {
 
 template <void (*rule)(Node&)>
 void mover(Node& node) {
-  node.leave_unmodelled("it only moves data");
+  node.only_move_data();
   rule(node);
 }
 
@@ -21,6 +21,10 @@ void take(Node& node, int output, const Shape& shape, const std::function<Shape(
   node.fold(output, [&](const Shape& position) {
     return element_at(node.data(0), node.shape(0), source(position));
   });
+}
+
+void widen(Value& output, const Value& source) {
+  if (source.format.bits > output.format.bits) output.format = source.format;
 }
 
 Shape first_axes(std::size_t count) {
@@ -63,9 +67,7 @@ void concatenate(Node& node, int first, int stride) {
   }
   const Value& like = node.input(leader);
   Value& output = node.set_output(0, shape, like);
-  for (const int i : parts) {
-    if (node.input(i).format.bits > output.format.bits) output.format = node.input(i).format;
-  }
+  for (const int i : parts) widen(output, node.input(i));
   if (!std::ranges::all_of(parts, [&](int i) { return node.input(i).data.has_value(); })) return;
   node.fold(0, [&](Shape position) {
     const auto index = std::ranges::upper_bound(starts, position[axis]) - starts.begin() - 1;
@@ -220,7 +222,14 @@ void trade_depth_and_space(Node& node) {
   node.set_output(0, shape, node.input(0));
 }
 
-void overwrite(Node& node) { node.set_output(0, node.shape(0), node.input(0)); }
+void reverse(Node& node) { node.set_output(0, node.shape(0), node.input(0)); }
+
+// Updates that are not quantised do not fit the codes of a tensor that is.
+void overwrite(Node& node) {
+  Value& output = node.set_output(0, node.shape(0), node.input(0));
+  const int updates = node.is("TensorScatter") ? 1 : 2;
+  if (node.has(updates)) widen(output, *node.inputs[updates]);
+}
 
 // Exporters use this to write single entries of a shape.
 void scatter_slices(Node& node) {
@@ -269,7 +278,9 @@ void resize(Node& node) {
     }
   }
   for (std::size_t i = 0; i < axes.size(); ++i) shape[axis_in(axes[i], shape.size())] = to[i];
-  node.set_output(0, shape, node.input(0));
+  Value& output = node.set_output(0, shape, node.input(0));
+  if (node.text("mode", "nearest") != "nearest")
+    output.set_type(output.type);  // It makes new values.
 }
 
 }  // namespace
@@ -289,7 +300,8 @@ void add_mover_rules(Rules& rules) {
   rules.add("Pad", mover<pad>);
   rules.add("CenterCropPad", mover<crop_or_pad>);
   rules.add("DepthToSpace SpaceToDepth", mover<trade_depth_and_space>);
-  rules.add("Scatter ScatterElements TensorScatter ReverseSequence", mover<overwrite>);
+  rules.add("Scatter ScatterElements TensorScatter", mover<overwrite>);
+  rules.add("ReverseSequence", mover<reverse>);
   rules.add("ScatterND", mover<scatter_slices>);
   rules.add("Resize Upsample", resize);
 }

@@ -59,6 +59,11 @@ double Node::scalar(int index) const {
   return data(index).front();
 }
 
+std::optional<Count> Node::known_count(int index) const {
+  if (!has(index) || !inputs[index]->data) return std::nullopt;
+  return to_count(scalar(index));
+}
+
 const ::onnx::AttributeProto* Node::attribute(std::string_view name) const {
   const auto found = attributes.find(name);
   return found == attributes.end() ? nullptr : found->second;
@@ -133,10 +138,22 @@ void Node::fold(int output, const std::function<double(const Shape&)>& element) 
   if (value.shape && for_each_position(*value.shape, add)) value.data = std::move(folded);
 }
 
+void Node::fold_away() {
+  result.treatment = Treatment::folded;
+  result.reason.clear();
+  result.layers.clear();
+  for (Value& output : outputs) output.constant = true;
+}
+
 void Node::leave_unmodelled(std::string reason) {
   result.treatment = Treatment::not_modelled;
   result.reason = std::move(reason);
   result.layers.clear();
+}
+
+Count per_head(Count hidden, Count heads) {
+  require(heads > 0 && hidden % heads == 0, "its heads do not divide its hidden size");
+  return hidden / heads;
 }
 
 int axis_in(Count axis, std::size_t rank) {

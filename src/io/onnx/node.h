@@ -38,6 +38,8 @@ struct Node {
   std::vector<const Value*> inputs;  // Null for an omitted one.
   std::deque<Value> outputs;         // An omitted one has no tensor.
   Operator result;
+  // An output's shape as the file declares it, for a rule whose inputs leave a size open.
+  std::function<std::optional<OpenShape>(int output)> declared;
 
   bool is(std::string_view op) const { return result.op == op; }
   int input_count() const { return static_cast<int>(inputs.size()); }
@@ -48,6 +50,7 @@ struct Node {
   const Data& data(int index) const;
   Shape integers(int index) const;
   double scalar(int index) const;
+  std::optional<Count> known_count(int index) const;  // Empty if omitted, or left to the run.
 
   const ::onnx::AttributeProto* attribute(std::string_view name) const;  // Null when absent.
   Count integer(std::string_view name) const;
@@ -68,6 +71,8 @@ struct Node {
   void fold(int output, const std::function<double(const Shape& position)>& element);
 
   void leave_unmodelled(std::string reason);
+  void fold_away();  // Its work is done before the run.
+  void only_move_data() { leave_unmodelled("it only moves data"); }
 };
 
 // Counts a negative axis from the end, and refuses one that is out of range.
@@ -75,6 +80,9 @@ int axis_in(Count axis, std::size_t rank);
 std::vector<bool> axes_in(const Shape& axes, std::size_t rank);
 
 Shape broadcast(const Shape& a, const Shape& b);
+
+// The size of one head. Refuses heads that do not divide the whole.
+Count per_head(Count hidden, Count heads);
 
 // Refuses two sizes that should be one.
 void require_equal(Count a, Count b, const char* what);

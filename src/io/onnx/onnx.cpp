@@ -1,5 +1,6 @@
 #include "io/onnx/onnx.h"
 
+#include "core/widths.h"
 #include "io/onnx/channels.h"
 #include "io/onnx/importer.h"
 #include "io/onnx/wire.h"
@@ -13,6 +14,7 @@ Network read_onnx(std::string_view bytes, const std::string& file, const LoadOpt
   onnx_import::parse_without_weights(bytes, file, *model);
   Network network = onnx_import::Importer(*model, file, options, notices).run(nodes);
   onnx_import::name_channels(network);
+  keep_own_widths(network);
   return network;
 }
 

@@ -13,7 +13,8 @@ struct Rule {
   bool has_macs = false;  // Passing over such a node would falsify the totals.
 };
 
-// By operator. Those of the com.microsoft domain have the prefix "ms.".
+// By operator. Those of the com.microsoft domain have the prefix "ms.", and those of
+// ai.onnx.preview "preview.".
 class Rules {
  public:
   // Null for an unknown operator.
@@ -35,9 +36,11 @@ void add_attention_rules(Rules& rules);
 void add_constant_rules(Rules& rules);
 void add_einsum_rules(Rules& rules);
 void add_elementwise_rules(Rules& rules);
+void add_linear_attention_rules(Rules& rules);
 void add_matrix_rules(Rules& rules);
 void add_mover_rules(Rules& rules);
 void add_normalisation_rules(Rules& rules);
+void add_packing_rules(Rules& rules);
 void add_recurrent_rules(Rules& rules);
 void add_reduction_rules(Rules& rules);
 void add_sequence_rules(Rules& rules);

@@ -9,7 +9,7 @@ namespace {
 // Shape arithmetic reduces whole vectors only.
 void fold_reduction(Node& node) {
   const std::optional<Data>& data = node.input(0).data;
-  if (!data || data->empty() || elements(shape_of(node.outputs[0])) != 1) return;
+  if (!data || elements(shape_of(node.outputs[0])) != 1) return;
   double sum = 0;
   double product = 1;
   for (const double x : *data) {
@@ -19,6 +19,7 @@ void fold_reduction(Node& node) {
   std::optional<Data>& result = node.outputs[0].data;
   if (node.is("ReduceSum")) result = Data{sum};
   if (node.is("ReduceProd")) result = Data{product};
+  if (data->empty()) return;
   if (node.is("ReduceMin")) result = Data{std::ranges::min(*data)};
   if (node.is("ReduceMax")) result = Data{std::ranges::max(*data)};
 }

@@ -17,7 +17,7 @@ const Items& items_of(const Node& node) {
 
 // In the graph, a sequence is a flat tensor with room for all its items.
 void set_items(Node& node, Items items, int type) {
-  node.leave_unmodelled("it only moves data");
+  node.only_move_data();
   if (std::ssize(items) > kMaxFolded) throw Unresolved{};
   Count room = 0;
   for (const Shape& item : items) room = plus(room, elements(item));
@@ -67,7 +67,7 @@ void erase(Node& node) {
 }
 
 void item_at(Node& node) {
-  node.leave_unmodelled("it only moves data");
+  node.only_move_data();
   const Items& items = items_of(node);
   const bool alike = !items.empty() && std::ranges::count(items, items[0]) == std::ssize(items);
   node.set_output(0, items[alike ? 0 : axis_in(to_count(node.scalar(1)), items.size())],
@@ -80,7 +80,7 @@ void length(Node& node) {
 }
 
 void join(Node& node) {
-  node.leave_unmodelled("it only moves data");
+  node.only_move_data();
   const Items& items = items_of(node);
   require(!items.empty(), "its sequence is empty");
   Shape shape = items.front();

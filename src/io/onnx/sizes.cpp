@@ -159,6 +159,31 @@ std::optional<Shape> Sizes::declared(const ValueInfoProto& tensor) const {
   return stale_ || axes_of(tensor).dim_size() > kMaxRank ? std::nullopt : shape_of(tensor);
 }
 
+std::optional<OpenShape> Sizes::declared_in_part(const ValueInfoProto& tensor) const {
+  if (stale_ || !has_rank(tensor) || axes_of(tensor).dim_size() > kMaxRank) return std::nullopt;
+  OpenShape shape(axes_of(tensor).dim_size());
+  for (int axis = 0; axis < std::ssize(shape); ++axis) shape[axis] = size_of(tensor, axis);
+  return shape;
+}
+
+std::optional<std::string> Sizes::contradiction(const ValueInfoProto& tensor,
+                                                const Shape& shape) const {
+  const std::optional<OpenShape> stated = declared_in_part(tensor);
+  if (!stated) return std::nullopt;
+  bool differs = stated->size() != shape.size();
+  std::vector<std::string> sizes;
+  for (int axis = 0; axis < std::ssize(*stated); ++axis) {
+    // Exporters reuse the names that they make up for sizes inside the graph.
+    const std::string symbol = symbol_of(tensor, axis);
+    const std::optional<Count> size =
+        symbol.empty() || named_.contains(symbol) ? (*stated)[axis] : std::nullopt;
+    differs = differs || (size && *size != shape[axis]);
+    sizes.push_back(size ? std::to_string(*size) : "?");
+  }
+  if (!differs) return std::nullopt;
+  return sizes.empty() ? format_shape({}) : fmt::to_string(fmt::join(sizes, "x"));
+}
+
 void Sizes::learn(const ValueInfoProto& tensor, const Shape& shape) {
   if (axes_of(tensor).dim_size() != std::ssize(shape)) return;
   for (int axis = 0; axis < std::ssize(shape); ++axis) {

@@ -28,6 +28,13 @@ class Sizes {
   // Empty where a size is open, or where --shape has made the file's fixed sizes stale.
   std::optional<Shape> declared(const ::onnx::ValueInfoProto& tensor) const;
 
+  // The same with its open sizes. Empty where it has no rank, or is stale.
+  std::optional<OpenShape> declared_in_part(const ::onnx::ValueInfoProto& tensor) const;
+
+  // The declared shape as text, if its rank, a fixed size or a size of the inputs is not `shape`'s.
+  std::optional<std::string> contradiction(const ::onnx::ValueInfoProto& tensor,
+                                           const Shape& shape) const;
+
   // Binds the names in a tensor's declaration to the sizes that it was found to have.
   void learn(const ::onnx::ValueInfoProto& tensor, const Shape& shape);
 

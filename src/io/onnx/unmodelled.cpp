@@ -128,6 +128,19 @@ void mixture_of_experts(Node& node) {
   node.set_output(0, node.shape(0), node.input(0).type);
 }
 
+void paged_attention(Node& node) {
+  node.leave_unmodelled("which pages it reads depends on the data, so its MACs are not counted");
+  const Shape& queries = node.shape(0, 2, 2);
+  const Count heads = node.positive("num_heads");
+  const Count packed = node.has(1) ? heads : plus(heads, times(2, node.positive("kv_num_heads")));
+  const Count stated = node.integer("v_head_size", 0);
+  node.set_output(0, {queries[0], times(heads, stated > 0 ? stated : queries[1] / packed)},
+                  node.input(0).type);
+  for (const int i : {0, 1}) {
+    if (node.has(3 + i)) node.set_output(1 + i, node.shape(3 + i), node.input(3 + i));
+  }
+}
+
 }  // namespace
 
 void add_unmodelled_rules(Rules& rules) {
@@ -147,6 +160,7 @@ void add_unmodelled_rules(Rules& rules) {
   rules.add("RandomNormal RandomUniform RandomNormalLike RandomUniformLike Bernoulli Multinomial",
             draw);
   rules.add("ms.MoE ms.QMoE", mixture_of_experts);
+  rules.add("ms.PagedAttention", paged_attention);
 }
 
 }  // namespace tilewright::onnx_import

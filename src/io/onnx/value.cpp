@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/widths.h"
 #include "io/onnx/bounds.h"
 
 namespace tilewright::onnx_import {
@@ -55,8 +56,28 @@ Data decode(const TensorProto& tensor, const Field& field) {
                                : Data(field.begin(), field.end());
 }
 
+// Both 16-bit floats have a sign, then an exponent, then `fraction` bits.
+Data decode_halves(const TensorProto& tensor, int fraction) {
+  const int top = (1 << (15 - fraction)) - 1;
+  Data data = decode<std::uint16_t>(tensor, tensor.int32_data());
+  for (double& number : data) {
+    const auto word = static_cast<int>(number);
+    const int exponent = (word >> fraction) & top;
+    const int digits = word & ((1 << fraction) - 1);
+    number = exponent == top ? (digits == 0 ? INFINITY : NAN)
+                             : std::ldexp(digits + (exponent > 0 ? 1 << fraction : 0),
+                                          std::max(exponent, 1) - top / 2 - fraction);
+    if ((word & 0x8000) != 0) number = -number;
+  }
+  return data;
+}
+
 Data decode(const TensorProto& tensor) {
   switch (tensor.data_type()) {
+    case TensorProto::FLOAT16:
+      return decode_halves(tensor, 10);
+    case TensorProto::BFLOAT16:
+      return decode_halves(tensor, 7);
     case TensorProto::FLOAT:
       return decode<float>(tensor, tensor.float_data());
     case TensorProto::DOUBLE:
@@ -94,10 +115,9 @@ std::optional<Count> foldable(const Shape& shape) {
 
 }  // namespace
 
-// Floats of 8 bits and fewer come from quantisation, so they keep their width on any chip.
 Format format_of(int type) {
   const ElementType element = element_type(type);
-  return {element.bits, !element.integer && element.bits > 8};
+  return {element.bits, !element.integer && element.bits >= kWideFloatBits};
 }
 
 bool is_integer(int type) { return element_type(type).integer; }
@@ -114,9 +134,26 @@ Value Value::inner(Shape other) const {
   return {.shape = std::move(other), .type = type, .format = format};
 }
 
+Value Value::varying() const {
+  return {.shape = shape, .type = type, .format = format, .unknown_since = unknown_since};
+}
+
+void Value::set_like(const Value& source, std::optional<Shape> other) {
+  *this = {
+      .tensor = tensor, .shape = std::move(other), .type = source.type, .format = source.format};
+}
+
 void Value::set_type(int element_type) {
   type = element_type;
   format = format_of(element_type);
+}
+
+Value Value::number(int type, double number) {
+  return {.shape = Shape{},
+          .type = type,
+          .format = format_of(type),
+          .constant = true,
+          .data = Data{number}};
 }
 
 Value value_of(const TensorProto& tensor) {

@@ -16,6 +16,7 @@ class TensorProto;
 namespace tilewright::onnx_import {
 
 using Shape = std::vector<Count>;
+using OpenShape = std::vector<std::optional<Count>>;
 using Data = std::vector<double>;
 
 // The element types that rules name, by their numbers in TensorProto.DataType.
@@ -29,6 +30,7 @@ inline constexpr int kBool = 9;
 struct Format {
   int bits = 32;  // 0 for a type without a fixed size.
   bool floating = true;
+  bool operator==(const Format&) const = default;
 };
 
 Format format_of(int type);
@@ -40,6 +42,7 @@ struct Value {
   std::optional<Shape> shape;
   int type = kFloat;
   Format format;  // Narrower than the type once it has passed a DequantizeLinear.
+  int codes = 1;  // That each element packs, along the last axis.
   bool constant = false;
   std::optional<Data> data;  // Of a small constant, with one entry per element.
   std::shared_ptr<const std::vector<Shape>> items;  // Of a sequence.
@@ -49,7 +52,13 @@ struct Value {
   Value as(Shape other) const;
   // A value inside an operator, with this one's type.
   Value inner(Shape other) const;
+  // The same kind of value, in a tensor of its own whose contents only a run gives.
+  Value varying() const;
+  // Takes the type and the format of another, and a shape.
+  void set_like(const Value& source, std::optional<Shape> other);
   void set_type(int element_type);
+  // A scalar that is known before the run.
+  static Value number(int type, double number);
 };
 
 Value value_of(const ::onnx::TensorProto& tensor);

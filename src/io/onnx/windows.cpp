@@ -73,7 +73,6 @@ std::vector<Window> slide(const Node& node, const Shape& sizes, const Shape& ker
   for (std::size_t axis = 0; axis < windows.size(); ++axis) {
     Window& window = windows[axis];
     window.extent = sizes[axis];
-    require(window.extent > 0, "its input has a size of zero");
     if (mode.starts_with("SAME")) {
       window.steps = ceil_div(window.extent, window.stride);
       window.before = padding_before(window.reach() - window.extent, mode);
@@ -82,6 +81,7 @@ std::vector<Window> slide(const Node& node, const Shape& sizes, const Shape& ker
     const Count padded = plus(window.extent, plus(window.before, window.after));
     const bool round_up = node.integer("ceil_mode", 0) != 0 && mode == "NOTSET";
     const Count room = plus(padded - window.span(), round_up ? window.stride - 1 : 0);
+    if (room < 0 && window.extent == 0) continue;
     if (room < 0) {
       throw Malformed{fmt::format("its window spans {}, but its input only {} with the padding",
                                   window.span(), padded)};
@@ -104,6 +104,7 @@ std::vector<Window> spread(const Node& node, const Shape& sizes, const Shape& ke
   for (std::size_t axis = 0; axis < windows.size(); ++axis) {
     Window& window = windows[axis];
     window.steps = sizes[axis];
+    if (window.steps == 0) continue;
     const Count whole = plus(window.reach(), extra[axis]);
     if (wanted.empty() && !mode.starts_with("SAME")) {
       window.extent = whole - plus(window.before, window.after);
@@ -213,7 +214,7 @@ void conv(Node& node) { convolve(node, 1, node.input(0).type); }
 
 void fused_conv(Node& node) {
   conv(node);
-  if (!node.has(3)) return;
+  if (!node.has(3) || node.result.layers.empty()) return;
   const Value& output = node.outputs[0];
   node.result.layers.front().operands.front().tensor = -1;
   add_elementwise(node, "add", output, {output.inner(shape_of(output)), node.input(3)});
@@ -227,7 +228,9 @@ void pool_with(Node& node, const std::vector<Window>& windows) {
   const int c = box.add("c", layout.channels(input));
   const Spatial at = add_spatial(box, windows);
   const Shape shape = layout.arrange({input[0], layout.channels(input)}, at.step_sizes);
-  const Value& output = node.set_output(0, shape, node.input(0));
+  Value& output = node.set_output(0, shape, node.input(0));
+  // Only a maximum is one of its input's values, and so as narrow as a quantised input.
+  if (!node.result.op.ends_with("MaxPool")) output.set_type(output.type);
   if (node.wants(1)) node.set_output(1, shape, kInt64);
   box.add_layer(node, "", LayerKind::pooling,
                 {output, layout.arrange(Box::along({b, c}), at.steps)},
@@ -241,8 +244,60 @@ void pool(Node& node) {
 }
 
 void global_pool(Node& node) {
-  const Shape sizes = Layout(node).spatial(node.shape(0, 2, kMaxRank));
-  pool_with(node, slide(node, sizes, sizes));
+  std::vector<Window> windows;
+  for (const Count size : Layout(node).spatial(node.shape(0, 2, kMaxRank))) {
+    windows.push_back({.taps = size, .extent = size, .steps = 1});
+  }
+  pool_with(node, windows);
+}
+
+// The samples that a causal convolution hands to its next call. ONNX Runtime's attributes may
+// lengthen them, turn them round, or keep those of several steps.
+Shape carried_shape(const Node& node, const Shape& channel_axes, Count history) {
+  const Count stated = node.integer("state_length", 0);
+  const Shape length{stated > 0 ? stated : history};
+  const Count turned = node.integer("state_channels_last", -1);
+  const bool last = (turned < 0 ? node.integer("channels_last", 0) : turned) != 0;
+  const Count steps = node.integer("state_window", 0);
+  return Shape(steps > 0 ? 1 : 0, steps) + Shape{node.shape(0)[0]} +
+         (last ? length + channel_axes : channel_axes + length);
+}
+
+// Depthwise. The window sees the history as padding, and the layer "state" carries that over.
+void causal_conv(Node& node) {
+  Shape shape = node.shape(0, 3, kMaxRank);
+  const int type = node.input(0).type;
+  if (node.integer("ndim", 1) != 1) {
+    node.set_output(0, shape, type);
+    return node.leave_unmodelled("it has more than one spatial axis");
+  }
+  const bool last = node.integer("channels_last", 0) != 0;
+  if (const Count used = node.integer("input_channels", 0); used > 0) shape.back() = used;
+  const Shape channel_axes = last ? part(shape, 2, kMaxRank) : Shape{shape[1]};
+  const Shape& filters = node.shape(1, 3, 3);
+  require_equal(elements(channel_axes), filters[0], "the channels of its input and its weights");
+  require(filters[1] == 1 && filters[2] > 0, "its weights are not one kernel for each channel");
+  const Count length = shape[last ? 1 : 2];
+  Window window{.taps = filters[2],
+                .dilation = node.attribute("dilation") != nullptr ? node.positive("dilation") : 1,
+                .extent = length,
+                .steps = length};
+  window.before = window.span() - 1;
+
+  const Value& output = node.set_output(0, shape, type);
+  const Value& present = node.set_output(1, carried_shape(node, channel_axes, window.before), type);
+  node.set_output(2, {shape[0], node.integer("state_update_capacity", 0), filters[0]}, type);
+  Box box;
+  const int b = box.add("b", shape[0]);
+  const int g = box.add("g", filters[0]);
+  const Spatial at = add_spatial(box, {window});
+  const Layout layout(node);
+  Value activations = node.input(0);
+  activations.constant = false;
+  box.add_product(node, "", {output, layout.arrange(Box::along({b, g}), at.steps)},
+                  {activations, layout.arrange(Box::along({b, g}), at.windows)},
+                  {node.input(1), filter_indices({g}, at)});
+  if (node.has(3) && node.wants(1)) add_elementwise(node, "state", present, {node.input(3)});
 }
 
 // Sums squares over a window of channels, then scales.
@@ -265,7 +320,7 @@ void local_response(Node& node) {
 }
 
 void max_unpool(Node& node) {
-  node.leave_unmodelled("it only moves data");
+  node.only_move_data();
   const Shape& input = node.shape(0, 3, kMaxRank);
   const Shape sizes = part(input, 2, kMaxRank);
   Shape shape = part(input, 0, 2);
@@ -281,6 +336,7 @@ void max_unpool(Node& node) {
 void add_window_rules(Rules& rules) {
   // A deformable convolution does a plain one's products, on inputs sampled nearby.
   rules.add_product("Conv ConvTranspose DeformConv", conv);
+  rules.add_product("CausalConvWithState ms.CausalConvWithState", causal_conv);
   rules.add_product("ms.FusedConv", fused_conv);
   rules.add_product("ConvInteger", [](Node& node) { convolve(node, 1, kInt32); });
   rules.add_product("QLinearConv ms.QLinearConv",
