@@ -26,10 +26,20 @@ execute_process(COMMAND ${CMAKE_COMMAND} -S ${WORK} -B ${WORK}/build -G ${GENERA
 set(build ${CMAKE_COMMAND} --build ${WORK}/build --target tilewright_high)
 execute_process(COMMAND ${build} COMMAND_ERROR_IS_FATAL ANY)
 
+# A build sees an edit only if it is newer than what was built, and a file's time moves in ticks of
+# some milliseconds. So the edit is repeated until the tick in which the last build ended is over.
+function(edit file text)
+  file(TOUCH ${WORK}/built)
+  file(WRITE ${WORK}/src/${file} "${text}")
+  while(${WORK}/built IS_NEWER_THAN ${WORK}/src/${file})  # True for equal times too.
+    file(TOUCH ${WORK}/src/${file})
+  endwhile()
+endfunction()
+
 # With this text in the file, the build fails each time and says why. Without it, it works again.
 function(expect_refusal file text reason)
   file(READ ${WORK}/src/${file} before)
-  file(WRITE ${WORK}/src/${file} "${text}\n")
+  edit(${file} "${text}\n")
   foreach(attempt first second)
     execute_process(COMMAND ${build} RESULT_VARIABLE status OUTPUT_VARIABLE log ERROR_VARIABLE log)
     if(status EQUAL 0 OR NOT log MATCHES "${reason}")
@@ -37,7 +47,7 @@ function(expect_refusal file text reason)
         "'${reason}':\n${log}")
     endif()
   endforeach()
-  file(WRITE ${WORK}/src/${file} "${before}")
+  edit(${file} "${before}")
   execute_process(COMMAND ${build} COMMAND_ERROR_IS_FATAL ANY)
 endfunction()
 
