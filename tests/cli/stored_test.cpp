@@ -1,0 +1,170 @@
+// The files that the first release wrote still open, whole and with the same values.
+
+#include <fmt/format.h>
+
+#include <map>
+#include <sstream>
+
+#include "command_test.h"
+#include "io/space/messages.h"
+#include "io/yaml.h"
+
+namespace tilewright::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsSupersetOf;
+using ::testing::Not;
+using ::testing::StartsWith;
+
+constexpr double kMappedPj = 265'865.0366877;
+constexpr double kMappedCycles = 5632;
+constexpr double kDigits = 1e-6;
+
+using Values = std::map<std::string, std::string>;
+
+void collect(const Yaml& value, const std::string& path, Values& values) {
+  if (value.is_scalar()) values[path] = value.text();
+  if (value.is_map()) {
+    for (const Yaml& entry : value.entries()) collect(entry, path + '/' + entry.key(), values);
+  }
+  if (!value.is_list()) return;
+  int index = 0;
+  for (const Yaml& item : value.items()) collect(item, fmt::format("{}/{}", path, index++), values);
+}
+
+// Each value of a YAML text, by its place.
+Values values_of(const std::string& text) {
+  Values values;
+  collect(parse_yaml(text, "").root, "", values);
+  return values;
+}
+
+std::vector<Json> column(const Json& rows, const char* key) {
+  std::vector<Json> values;
+  for (const Json& row : rows) values.push_back(row.at(key));
+  return values;
+}
+
+class Stored : public CommandTest {
+ protected:
+  Stored() { copy_from("tests/stored/v1"); }
+
+  // What is read and written again has every value of the stored file.
+  void expect_whole(const std::string& arguments, const std::string& stored) const {
+    const Outcome outcome = run("convert --to native " + arguments);
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_THAT(values_of(outcome.out), IsSupersetOf(values_of(read(stored)))) << arguments;
+  }
+};
+
+TEST_F(Stored, Workloads) {
+  for (const char* file : {"workload.yaml", "typed_workload.yaml", "python_workload.yaml"}) {
+    expect_whole(file, "workload.yaml");
+  }
+  EXPECT_THAT(column(json("inspect workload.yaml")["layers"], "macs"),
+              ElementsAre(18'432, 0, 2048));
+}
+
+TEST_F(Stored, Chips) {
+  for (const char* file : {"chip.yaml", "effects_chip.yaml", "design.yaml", "fitted_chip.yaml"}) {
+    expect_whole(file, file);
+  }
+  expect_whole("python_chip.yaml", "chip.yaml");
+}
+
+TEST_F(Stored, MappingsCostTheSame) {
+  for (const char* file : {"mappings.yaml", "python_mappings.yaml"}) {
+    expect_whole(fmt::format("workload.yaml --arch chip.yaml --mapping {}", file), "mappings.yaml");
+  }
+  for (const char* chip : {"chip.yaml", "typed_chip.yaml"}) {
+    const Json total =
+        json(fmt::format("eval workload.yaml --arch {} --mapping mappings.yaml", chip))["total"];
+    EXPECT_NEAR(total["energy_pj"], kMappedPj, kDigits);
+    EXPECT_EQ(total["cycles"], kMappedCycles);
+  }
+}
+
+TEST_F(Stored, ConstraintsStillBind) {
+  for (const char* file : {"constraints.yaml", "typed_constraints.yaml"}) {
+    const std::string job = fmt::format("workload.yaml --arch chip.yaml --mapping {}", file);
+    expect_whole(job, "constraints.yaml");
+    EXPECT_EQ(json("map --objective cycles " + job)["layers"][0]["compute_cycles"], 18'432 / 2);
+  }
+}
+
+TEST_F(Stored, AnExportForTimeloop) {
+  const Json total = json("eval timeloop.yaml --arch chip.yaml --mapping timeloop.yaml")["total"];
+  EXPECT_EQ(total["macs"], 2048);
+  EXPECT_EQ(total["compute_cycles"], 512);
+}
+
+TEST_F(Stored, SchedulesKeepTheirGroupsAndAddresses) {
+  for (const std::string command : {"eval", "simulate"}) {
+    const Json whole = json(command + " workload.yaml --arch chip.yaml --mapping schedule.yaml");
+    const Json then = Json::parse(read("schedule.json"));
+    EXPECT_EQ(column(whole["groups"], "layers"), column(then["groups"], "layers"));
+    EXPECT_EQ(column(whole["tensors"], "offset"), column(then["tensors"], "offset"));
+    EXPECT_EQ(whole["total"]["offchip_bytes"], 816);
+    EXPECT_NEAR(whole["groups"][1]["energy_pj"], then["groups"][1]["energy_pj"], kDigits);
+
+    const Json tiled = json(
+        command + " typed_workload.yaml --dim n=16 --arch chip.yaml --mapping tiled_schedule.yaml");
+    EXPECT_THAT(column(tiled["groups"], "tiles"), ElementsAre(4));
+    EXPECT_THAT(column(tiled["groups"][0]["held"], "offset"), ElementsAre(512, 800));
+    EXPECT_EQ(tiled["total"]["offchip_bytes"], 2624);
+  }
+}
+
+TEST_F(Stored, Results) {
+  for (const char* file : {"map.json", "eval.json", "simulate.json"}) {
+    const Json both = json(fmt::format("compare {} schedule.json", file));
+    EXPECT_NEAR(both["total"]["before"]["energy_pj"], kMappedPj, kDigits);
+    EXPECT_EQ(both["total"]["before"]["cycles"], kMappedCycles);
+    EXPECT_NEAR(both["total"]["after"]["energy_pj"], 95'229.6533676, kDigits);
+    EXPECT_EQ(both["total"]["after"]["cycles"], 5120);
+    EXPECT_THAT(column(both["layers"], "name"), ElementsAre("conv + relu", "no"));
+  }
+}
+
+TEST_F(Stored, ASpaceAndItsRecord) {
+  const std::string record = read("record.jsonl");
+  std::istringstream lines(record.substr(record.find('\n') + 1));
+  std::map<int, sched::Cost> costs;
+  for (std::string line; std::getline(lines, line);) {
+    const explore::Reply reply = explore::read_reply(line);
+    EXPECT_TRUE(reply.outcome.proven);
+    costs[reply.id] = reply.outcome.total;
+  }
+  ASSERT_EQ(costs.size(), 4);
+  EXPECT_NEAR(costs[3].energy_pj, kMappedPj, kDigits);
+  EXPECT_EQ(costs[3].cycles, kMappedCycles);
+
+  const Json designs =
+      json("explore workload.yaml --space space.yaml --no-skip --record record.jsonl")["designs"];
+  EXPECT_THAT(standard_error(), Not(HasSubstr("record.jsonl")));
+  EXPECT_THAT(read("record.jsonl"), StartsWith(record));
+  ASSERT_EQ(designs.size(), 4);
+  EXPECT_EQ(designs[1]["parameters"], (Json{{"sram.size", "512 B"}, {"dram.bandwidth", "64"}}));
+  EXPECT_LE(designs[2]["energy_pj"], kMappedPj + kDigits);
+}
+
+TEST_F(Stored, Plans) {
+  const Json table = json("plan plan.csv");
+  EXPECT_THAT(column(table["buffers"], "offset"), ElementsAre(0, 96, 0));
+  EXPECT_EQ(table["arena_bytes"], 160);  // Only with the gap of 'b'.
+  EXPECT_EQ(json("plan buffers.csv")["arena_bytes"], 160);
+  const Json model = json("plan planned.tflite");
+  EXPECT_THAT(column(model["buffers"], "size"), ElementsAre(80, 144, 80, 16, 16));
+  EXPECT_EQ(model["arena_bytes"], 224);
+}
+
+TEST_F(Stored, Measurements) {
+  const Json fit = json("calibrate runs.csv --arch fitted_chip.yaml");
+  EXPECT_THAT(column(fit["rows"], "measured"), ElementsAre(230, 660, 430, 390));
+  EXPECT_NEAR(fit["before"]["mean_error"], 0.155, 0.001);
+}
+
+}  // namespace
+}  // namespace tilewright::testing

@@ -1,0 +1,4 @@
+mappings:
+  - layer: conv
+    divisors: true
+    levels: {lanes: {factors: {k: 2}}}
