@@ -25,9 +25,24 @@ class _Loader(yaml.CBaseLoader):
             return text
         if re.fullmatch(r"0|-?[1-9][0-9]*", text):
             return int(text)
-        if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?", text) and repr(float(text)) == text:
+        number = re.fullmatch(r"-?[0-9]+\.[0-9]+(e[-+][0-9]+)?", text)
+        if number and repr(float(text)) == text.replace(".0e", "e"):
             return float(text)
         return {"true": True, "false": False, "null": None, "~": None}.get(text, text)
+
+
+# What PyYAML would leave open to another reading: a number of YAML 1.2 such as `1e3` or `09`, a
+# curly quote that the engine takes off, and a line break.
+_DOUBTFUL = re.compile(
+    r"^[-+]?(\.[0-9]+|[0-9]+\.?[0-9]*)([eE][-+]?[0-9]+)?$|^0o[0-7]+$"
+    r"|^[\u2018-\u201e]|[\n\u2028\u2029]"
+)
+
+
+class _Dumper(yaml.CSafeDumper):
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> Any:
+        doubtful = tag.endswith(":str") and _DOUBTFUL.search(value)
+        return super().represent_scalar(tag, value, '"' if doubtful else style)
 
 
 def parse(text: bytes) -> Any:
@@ -59,7 +74,7 @@ def plain(value: Any) -> Any:
 def dump(value: Any) -> str:
     return yaml.dump(
         plain(value),
-        Dumper=yaml.CSafeDumper,
+        Dumper=_Dumper,
         sort_keys=False,
         default_flow_style=None,
         allow_unicode=True,

@@ -65,23 +65,52 @@ std::optional<Number> convert(std::string_view text, Base... base) {
   return value;
 }
 
-// A number and what follows it, without spaces.
+// A number, its unit, and what it is for: "16", "B" and "clk" of "16 B per clk".
 struct Quantity {
-  std::string_view number;
+  std::string number;
   std::string unit;
+  std::optional<std::string> per;
+
+  bool is_bare() const { return unit.empty() && !per; }
+  bool is_per(std::initializer_list<std::string_view> words) const {
+    return per && std::ranges::count(words, lower(*per)) > 0;
+  }
+  bool is_per_cycle() const { return is_per({"cycle", "cyc", "clk", "clock", "clockcycle"}); }
 };
 
-Quantity split(std::string_view text) {
-  text = trimmed(text);
-  const std::size_t end = text.find_last_of("0123456789.") + 1;
-  Quantity quantity{text.substr(0, end), with_plain_spaces(text.substr(end))};
-  std::erase(quantity.unit, ' ');
-  return quantity;
+Quantity split(std::string_view typed) {
+  using Spelling = std::pair<std::string_view, std::string_view>;
+  std::string text = with_plain_spaces(typed);
+  for (const auto& [other, own] : {Spelling{" per ", "/"},
+                                   {"bps", "bit/s"},
+                                   {"Bps", "B/s"},
+                                   {"\u00b5", "u"},
+                                   {"\u03bc", "u"},
+                                   {"m^2", "m2"},
+                                   {"m\u00b2", "m2"}}) {
+    if (const std::size_t at = text.find(other); at != std::string::npos) {
+      text.replace(at, other.size(), own);
+    }
+  }
+  const std::size_t end = number_in(text).size();
+  std::string rest{trimmed(text.substr(end))};
+  std::erase(rest, ' ');
+  if (rest.size() > 1 && rest.front() == '-') rest.erase(0, 1);  // As in "64-bit".
+  const std::size_t slash = rest.find('/');
+  return {std::string{trimmed(text.substr(0, end))}, rest.substr(0, slash),
+          slash == std::string::npos ? std::nullopt : std::optional(rest.substr(slash + 1))};
 }
 
-std::optional<double> scale_of(std::string_view name, std::initializer_list<Unit> units) {
+using Units = std::initializer_list<Unit>;
+
+const Units kPicojoules{{"aj", 1e-6}, {"fj", 1e-3}, {"pj", 1},  {"nj", 1e3},
+                        {"uj", 1e6},  {"mj", 1e9},  {"j", 1e12}};
+const Units kMilliwatts{{"pw", 1e-9}, {"nw", 1e-6}, {"uw", 1e-3}, {"mw", 1}, {"w", 1e3}};
+const Units kMicroseconds{{"ps", 1e-6}, {"ns", 1e-3}, {"us", 1}, {"ms", 1e3}, {"s", 1e6}};
+
+std::optional<double> scale_of(const std::string& name, Units units) {
   for (const Unit& unit : units) {
-    if (unit.name == name) return unit.scale;
+    if (unit.name == lower(name)) return unit.scale;
   }
   return std::nullopt;
 }
@@ -117,11 +146,16 @@ bool is_unlimited(std::string_view text) {
   return name == "unlimited" || name == "inf" || name == ".inf" || name == "infinite";
 }
 
-[[noreturn]] void refuse(std::string_view text, const char* kind, const char* examples,
-                         const SourceLocation& where) {
+// How messages speak of a kind of quantity.
+struct Kind {
+  const char* name;
+  const char* examples;
+};
+
+[[noreturn]] void refuse(std::string_view text, const Kind& kind, const SourceLocation& where) {
   const bool comma = text.find(',') != std::string_view::npos;
-  throw BadInput(where, fmt::format("'{}' is no {}", text, kind),
-                 fmt::format("write it as {}{}", examples,
+  throw BadInput(where, fmt::format("'{}' is no {}", text, kind.name),
+                 fmt::format("write it as {}{}", kind.examples,
                              comma ? ", with a point for decimals and no comma" : ""));
 }
 
@@ -130,13 +164,38 @@ double finite(double value, std::string_view text, const SourceLocation& where) 
   throw BadInput(where, fmt::format("'{}' overflows", text), "use a smaller number");
 }
 
-double scaled(std::string_view text, std::initializer_list<Unit> units, const char* kind,
-              const char* examples, const SourceLocation& where) {
+void require_usual(double value, std::string_view text, const UsualRange& usual, const Kind& kind,
+                   const SourceLocation& where) {
+  if (usual.holds(value)) return;
+  throw BadInput(where,
+                 fmt::format("the {} {} is too {} to be in {}", kind.name, text,
+                             value < usual.least ? "small" : "large", usual.unit),
+                 fmt::format("give its unit, as in {}", kind.examples));
+}
+
+void require_clock(double clock_mhz, std::string_view text, const char* otherwise,
+                   const SourceLocation& where) {
+  if (clock_mhz > 0) return;
+  throw BadInput(where, fmt::format("'{}' needs the chip's clock", text),
+                 fmt::format("add 'clock_mhz' to the chip, or give {}", otherwise));
+}
+
+// The number in the unit whose scale is 1, which a bare number has. `per_fits` says whether what
+// follows a slash, if anything does, suits the quantity.
+double scaled(std::string_view text, Units units, const Kind& kind, const SourceLocation& where,
+              const std::optional<UsualRange>& usual = {}, bool per_fits = false) {
   const Quantity quantity = split(text);
   const auto number = parse_number(quantity.number);
-  const auto scale = scale_of(lower(quantity.unit), units);
-  if (!number || !scale) refuse(text, kind, examples, where);
+  const auto scale = quantity.is_bare() ? 1 : scale_of(quantity.unit, units);
+  if (!number || !scale || (quantity.per && !per_fits)) refuse(text, kind, where);
+  if (usual && quantity.is_bare()) require_usual(*number, text, *usual, kind, where);
   return finite(*number * *scale, text, where);
+}
+
+// In a rate, a small b is a bit, unless all is typed small as in "gb/s".
+std::optional<double> bits_in_rate(const std::string& unit, const SourceLocation& where) {
+  const bool bits = unit.ends_with('b') && (unit == "b" || unit == "kb" || unit != lower(unit));
+  return bits_in(bits ? unit + "it" : unit, where);
 }
 
 }  // namespace
@@ -158,21 +217,29 @@ std::optional<double> parse_number(std::string_view text) {
   return number && std::isfinite(*number) ? number : std::nullopt;
 }
 
+std::string_view number_in(std::string_view text) {
+  const std::size_t squared = std::min(text.find("m2"), text.find("m^2"));
+  return text.substr(0, text.substr(0, squared).find_last_of("0123456789.") + 1);
+}
+
 Size parse_size(std::string_view text, const SourceLocation& where, int bare_bits) {
   if (is_unlimited(text)) return {kUnlimited};
-  const Quantity quantity = parse_count(text) ? Quantity{text, ""} : split(text);
+  const Quantity quantity = parse_count(text) ? Quantity{std::string{text}} : split(text);
   const auto whole = parse_count(quantity.number);
   const auto number = whole ? static_cast<double>(*whole) : parse_number(quantity.number);
   const std::string name = lower(quantity.unit);
   const bool in_elements = name == "elements" || name == "element";
-  if (number && name.empty() && bare_bits == 0) {
+  if (number && quantity.is_bare() && bare_bits == 0) {
     throw BadInput(where, fmt::format("the size '{}' has no unit", text),
                    fmt::format("write '{0} B', '{0} KiB', '{0} bits' or '{0} elements'", text));
   }
-  const std::optional<double> scale = name.empty()  ? bare_bits
-                                      : in_elements ? 1
-                                                    : bits_in(quantity.unit, where);
-  if (!number || !scale) refuse(text, "size", "'256 KiB', '24 bits' or '512 elements'", where);
+  const bool in_bits = bare_bits == 1 && quantity.unit == "b";  // A width of "64b".
+  const std::optional<double> scale = name.empty()             ? bare_bits
+                                      : in_elements || in_bits ? 1
+                                                               : bits_in(quantity.unit, where);
+  if (!number || !scale || quantity.per) {
+    refuse(text, {"size", "'256 KiB', '24 bits' or '512 elements'"}, where);
+  }
   constexpr double kByte = 8;
   if (*scale <= kByte && may_group_with_point(quantity.number)) {
     throw BadInput(where,
@@ -195,34 +262,34 @@ Size parse_size(std::string_view text, const SourceLocation& where, int bare_bit
 
 double parse_bandwidth(std::string_view text, double clock_mhz, const SourceLocation& where) {
   if (is_unlimited(text)) return 0;
-  Quantity quantity = split(text);
-  for (const auto& [brief, full] : {std::pair{"bps", "bit/s"}, {"Bps", "B/s"}}) {
-    if (quantity.unit.ends_with(brief)) quantity.unit.replace(quantity.unit.size() - 3, 3, full);
-  }
-  const std::size_t slash = std::min(quantity.unit.find('/'), quantity.unit.size());
-  const std::string period = lower(quantity.unit.substr(slash));
-  const bool per_second = period == "/s" || period == "/sec" || period == "/second";
+  constexpr Kind kKind{"bandwidth", "'16 B/cycle', '12.8 GB/s' or 'unlimited'"};
+  const Quantity quantity = split(text);
+  const bool per_second = quantity.is_per({"s", "sec", "second"});
   const auto number = parse_number(quantity.number);
-  const auto scale = quantity.unit.empty() ? 1 : bits_in(quantity.unit.substr(0, slash), where);
-  if (!number || !scale || !(per_second || period.empty() || period == "/cycle")) {
-    refuse(text, "bandwidth", "bits per cycle, '16 B/cycle' or '12.8 GB/s'", where);
+  const auto scale = quantity.is_bare() ? 1 : bits_in_rate(quantity.unit, where);
+  if (!number || !scale || (quantity.per && !per_second && !quantity.is_per_cycle())) {
+    refuse(text, kKind, where);
   }
+  if (!quantity.per && *scale > 8) {
+    throw BadInput(
+        where,
+        fmt::format("the bandwidth '{}' is ambiguous: it may be per second or per cycle", text),
+        fmt::format("write '{0}/s' or '{0}/cycle'", text));
+  }
+  if (!quantity.per) require_usual(*number * *scale, text, kUsualBandwidths, kKind, where);
   if (*number <= 0) {
     throw BadInput(where, fmt::format("the bandwidth is {}", text),
                    "it must be above zero; leave it out for no limit");
   }
-  if (per_second && clock_mhz <= 0) {
-    throw BadInput(where, fmt::format("'{}' needs the chip's clock", text),
-                   "add 'clock_mhz', or give bits per cycle");
-  }
+  if (per_second) require_clock(clock_mhz, text, "bits per cycle", where);
   const double bits = finite(*number * *scale / (per_second ? clock_mhz * 1e6 : 1), text, where);
   if (bits > 0) return bits;  // 0 would mean no limit.
   throw BadInput(where, fmt::format("the bandwidth {} rounds to zero", text), "use a larger one");
 }
 
 double parse_megahertz(std::string_view text, const SourceLocation& where) {
-  return scaled(text, {{"", 1}, {"hz", 1e-6}, {"khz", 1e-3}, {"mhz", 1}, {"ghz", 1e3}}, "frequency",
-                "'500' or '1.2 GHz'", where);
+  return scaled(text, {{"hz", 1e-6}, {"khz", 1e-3}, {"mhz", 1}, {"ghz", 1e3}},
+                {"frequency", "'500 MHz' or '1.2 GHz'"}, where, kUsualClocks);
 }
 
 Density parse_density(std::string_view text, const SourceLocation& where) {
@@ -245,28 +312,66 @@ Density parse_density(std::string_view text, const SourceLocation& where) {
 
 double parse_cycles(std::string_view text, double clock_mhz, const SourceLocation& where) {
   const Quantity quantity = split(text);
-  const std::string unit = lower(quantity.unit);
-  const bool counted = unit.empty() || unit == "cycles" || unit == "cycle";
-  const std::optional<Count> whole = counted ? parse_count(quantity.number) : std::nullopt;
+  const auto cycles = scale_of(quantity.unit, {{"", 1},
+                                               {"cycle", 1},
+                                               {"cycles", 1},
+                                               {"clk", 1},
+                                               {"clocks", 1},
+                                               {"clockcycles", 1},
+                                               {"kcycles", 1e3},
+                                               {"mcycles", 1e6}});
+  const std::optional<Count> whole = cycles ? parse_count(quantity.number) : std::nullopt;
   const auto number = whole ? static_cast<double>(*whole) : parse_number(quantity.number);
-  const auto microseconds = scale_of(
-      unit, {{"s", 1e6}, {"ms", 1e3}, {"us", 1}, {"\u00b5s", 1}, {"\u03bcs", 1}, {"ns", 1e-3}});
-  if (!number || !(counted || microseconds)) {
-    refuse(text, "time", "cycles, '4 ms' or '250 us'", where);
+  const auto microseconds = scale_of(quantity.unit, kMicroseconds);
+  if (!number || !(cycles || microseconds) || quantity.per) {
+    refuse(text, {"time", "cycles, '4 ms' or '250 us'"}, where);
   }
   if (*number <= 0) {
     throw BadInput(where, fmt::format("the time is {}", text), "it must be above zero");
   }
-  if (!counted && clock_mhz <= 0) {
-    throw BadInput(where, fmt::format("'{}' needs the chip's clock", text),
-                   "add 'clock_mhz' to the chip, or give cycles");
-  }
-  return finite(counted ? *number : *number * *microseconds * clock_mhz, text, where);
+  if (!cycles) require_clock(clock_mhz, text, "cycles", where);
+  return finite(cycles ? *number * *cycles : *number * *microseconds * clock_mhz, text, where);
 }
 
-double parse_picojoules(std::string_view text, const SourceLocation& where) {
-  return scaled(text, {{"", 1}, {"fj", 1e-3}, {"pj", 1}, {"nj", 1e3}}, "energy", "'0.2' or '40 fJ'",
-                where);
+double parse_picojoules(std::string_view text, const SourceLocation& where,
+                        std::initializer_list<std::string_view> per) {
+  const std::string examples = fmt::format("'40 fJ' or '0.2 pJ{}{}'", std::empty(per) ? "" : "/",
+                                           std::empty(per) ? "" : *per.begin());
+  return scaled(text, kPicojoules, {"energy", examples.c_str()}, where, kUsualEnergies,
+                split(text).is_per(per));
+}
+
+AccessPrice parse_access_price(std::string_view text, const SourceLocation& where) {
+  const Quantity quantity = split(text);
+  const bool per_byte = quantity.per == "B" || quantity.is_per({"byte"});
+  const bool per_bit = per_byte || quantity.is_per({"b", "bit"});
+  const double pj = scaled(text, kPicojoules, {"energy", "'640 pJ/access' or '10 pJ/bit'"}, where,
+                           kUsualEnergies, per_bit || quantity.is_per({"access"}));
+  return {per_byte ? pj / 8 : pj, per_bit};
+}
+
+double parse_leakage(std::string_view text, double clock_mhz, const SourceLocation& where) {
+  const Quantity quantity = split(text);
+  if (!scale_of(quantity.unit, kMilliwatts)) {
+    return scaled(text, kPicojoules, {"leakage", "'0.01 pJ/cycle' or '5 uW'"}, where, {},
+                  quantity.is_per_cycle());
+  }
+  require_clock(clock_mhz, text, "pJ a cycle", where);
+  return finite(parse_milliwatts(text, where) * 1e3 / clock_mhz, text, where);
+}
+
+double parse_milliwatts(std::string_view text, const SourceLocation& where) {
+  return scaled(text, kMilliwatts, {"power", "'0.5 mW' or '2 W'"}, where);
+}
+
+double parse_milliseconds(std::string_view text, const SourceLocation& where) {
+  const double time = scaled(text, kMicroseconds, {"time", "'20 ms' or '250 us'"}, where);
+  return split(text).is_bare() ? time : time / 1e3;
+}
+
+double parse_area(std::string_view text, const SourceLocation& where) {
+  return scaled(text, {{"um2", 1e-6}, {"mm2", 1}, {"cm2", 100}},
+                {"area", "'0.5 mm2' or '1200 um2'"}, where, kUsualAreas);
 }
 
 }  // namespace tilewright

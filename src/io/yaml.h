@@ -109,7 +109,8 @@ YamlFile parse_yaml(std::string_view text, const std::string& file,
                     const std::vector<TextOrigin>& origins = {});
 YamlFile read_yaml(const std::string& path);
 
-// The text as a YAML scalar that reads back the same, in a block or within braces.
+// The text as a YAML scalar that reads back as that text, in a block or within braces, also where
+// a reader gives plain scalars their types.
 std::string yaml_scalar(const std::string& text);
 
 }  // namespace tilewright

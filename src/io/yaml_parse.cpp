@@ -310,13 +310,47 @@ YamlFile read_yaml(const std::string& path) {
   return parse_yaml(read_file(path, kMaxYamlBytes), path);
 }
 
+namespace {
+
+// Whether YAML 1.1 or 1.2 might take it for a number, a date, a truth value or a merge. The
+// letters y and n are left out: they name dimensions, and PyYAML reads them as text.
+bool looks_typed(std::string_view text) {
+  constexpr std::array kWords{"true", "false", "yes", "no", "on", "off", "=", "<<"};
+  return text.find_first_of("0123456789+-.") == 0 ||
+         std::ranges::any_of(kWords, [&](const char* word) { return same_word(text, word); });
+}
+
+// What yaml-cpp writes as it is, while YAML 1.1 forbids it or takes it for a line break.
+constexpr std::array<std::pair<std::string_view, const char*>, 3> kEscapes{
+    {{"\x7f", "\\x7f"}, {"\u2028", "\\u2028"}, {"\u2029", "\\u2029"}}};
+
+// Whether it has one of those, or a mark that ends a plain scalar within PyYAML's braces.
+bool may_end_early(std::string_view text) {
+  const auto has = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
+  return text.starts_with(':') || has("?") ||
+         std::ranges::any_of(kEscapes, [&](const auto& escape) { return has(escape.first); });
+}
+
+std::string escaped(std::string scalar) {
+  for (const auto& [raw, escape] : kEscapes) {
+    for (std::size_t at = 0; (at = scalar.find(raw, at)) != std::string::npos;) {
+      scalar.replace(at, raw.size(), escape);
+    }
+  }
+  return scalar;
+}
+
+}  // namespace
+
 std::string yaml_scalar(const std::string& text) {
   YAML::Emitter emitter;
   emitter << YAML::Flow << YAML::BeginSeq;
-  if (starts_with_curly_quote(text)) emitter << YAML::DoubleQuoted;
+  if (starts_with_curly_quote(text) || looks_typed(text) || may_end_early(text)) {
+    emitter << YAML::DoubleQuoted;
+  }
   emitter << text << YAML::EndSeq;
   std::string scalar{emitter.c_str() + 1, emitter.size() - 2};
-  if (scalar.find("\ufffd") == std::string::npos) return scalar;
+  if (scalar.find("\ufffd") == std::string::npos) return escaped(std::move(scalar));
   // The emitter replaces bytes that are no UTF-8, but only within quotes, so one name would become
   // two. They are kept as they came.
   scalar = "\"";

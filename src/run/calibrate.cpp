@@ -199,8 +199,8 @@ calibration::Calibration calibrate_chip(const CalibrateRequest& request, Notices
                                 : read_file(request.measurements, kMaxMeasurementBytes);
   Poser poser(request, job, chip, notices);
   std::vector<Measurement> rows;
-  for (const MeasuredRun& run :
-       read_measurements(table, request.measurements, sized_levels(chip), notices)) {
+  for (const MeasuredRun& run : read_measurements(table, request.measurements, sized_levels(chip),
+                                                  notices, chip.clock_mhz)) {
     rows.push_back(poser.pose(run));
   }
   poser.note_excesses();

@@ -53,6 +53,9 @@ void run_units(std::string_view text) {
           [&] { return std::isfinite(parse_bandwidth(text, 500, {})); });
   attempt("a clock is not finite", [&] { return std::isfinite(parse_megahertz(text, {})); });
   attempt("an energy is not finite", [&] { return std::isfinite(parse_picojoules(text, {})); });
+  attempt("a price is not finite", [&] { return std::isfinite(parse_access_price(text, {}).pj); });
+  attempt("a leakage is not finite", [&] { return std::isfinite(parse_leakage(text, 500, {})); });
+  attempt("an area is not finite", [&] { return std::isfinite(parse_area(text, {})); });
   attempt("a time is not finite", [&] { return std::isfinite(parse_cycles(text, 500, {})); });
   attempt("a density is out of range", [&] {
     const double share = parse_density(text, {}).share;

@@ -103,7 +103,7 @@ TEST_F(Typed, ACostTableWithARowOfUnits) {
   const CostTable table =
       read_costs("component;width;read_pj\n;bits;pJ\nrom;8;1\u00a0900,5\n", "t", notices);
   EXPECT_EQ(table.price("rom", {.width = 8}).read_pj, 1900.5);
-  EXPECT_THAT(notices, ElementsAre("t:2: a row of units is ignored"));
+  EXPECT_THAT(notices, IsEmpty());
 }
 
 TEST_F(Typed, AZeroByteDoesNotEndAMessage) {

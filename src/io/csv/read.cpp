@@ -4,7 +4,10 @@
 #include <array>
 #include <cctype>
 #include <charconv>
+#include <cmath>
 
+#include "core/duration.h"
+#include "core/units.h"
 #include "io/csv/buffers.h"
 #include "io/csv/table.h"
 
@@ -43,6 +46,7 @@ constexpr std::array<std::pair<std::string_view, Column>, 15> kNames{{
     {"end", kUpper},
 }};
 
+constexpr Count kByte = 8;
 constexpr Count kMaxBuffers = 2'000'000;
 constexpr Count kMaxTableBytes = Count{128} << 20;
 
@@ -60,12 +64,24 @@ std::optional<Column> column_named(const std::string& name) {
   return known == kNames.end() ? std::nullopt : std::optional(known->second);
 }
 
-using csv::HeaderPlace;
-
-std::optional<HeaderPlace> find_header(std::string_view text) {
-  return csv::find_header(text,
-                          [](const std::string& name) { return column_named(name).has_value(); });
+bool is_in_bytes(Column column) {
+  return column != kId && column != kLower && column != kUpper && column != kGaps;
 }
+
+// The ends of a life only order the buffers, so any unit of time will do.
+bool takes(const std::string& name, const std::string& unit) {
+  const std::optional<Column> column = column_named(name);
+  if (!column || unit.empty()) return column.has_value();
+  if (*column == kId) return csv::is_label(unit);
+  if (!is_in_bytes(*column)) {
+    return csv::is_unit_among(unit, {"step", "op", "operator", "layer", "index", "tick", "time"}) ||
+           csv::is_unit_for(unit, [](const std::string& one) { parse_cycles(one, 1, {}); });
+  }
+  return csv::is_unit_for(unit, [](const std::string& one) { parse_size(one, {}); }) &&
+         !parse_size("1 " + unit, {}).in_elements;
+}
+
+using csv::HeaderPlace;
 
 // Reads a number that follows `mark`, or that comes first if the mark is 0.
 bool take_number(std::string_view& text, char mark, Count& value) {
@@ -80,7 +96,7 @@ class BufferReader {
  public:
   BufferReader(const HeaderPlace& header, const std::string& file, Count alignment,
                Notices& notices)
-      : rows_(header, file), file_(file), alignment_(alignment), notices_(notices) {
+      : rows_(header, file, takes), file_(file), alignment_(alignment), notices_(notices) {
     constexpr std::ptrdiff_t kShortestRow = 8;
     const Count lines =
         std::ranges::count_if(header.from, [](char c) { return c == '\n' || c == '\r'; });
@@ -132,8 +148,43 @@ class BufferReader {
     return position_[column] < 0 ? "" : rows_.cell(position_[column]);
   }
 
+  std::string unit(Column column) const {
+    return position_[column] < 0 ? "" : rows_.unit(position_[column]);
+  }
+
+  // Once the row of units, if there is one, has been read.
+  void settle_units() {
+    Column timed = kLower;
+    for (const Column column : {kUpper, kGaps}) {
+      if (unit(column).empty()) continue;
+      if (!unit(timed).empty() && folded(unit(timed)) != folded(unit(column))) {
+        throw BadInput{{},
+                       fmt::format("'{}' is in {}, but '{}' in {}", kNames[timed].first,
+                                   unit(timed), kNames[column].first, unit(column)),
+                       "give them in one unit"};
+      }
+      timed = column;
+    }
+    for (const auto& [name, column] : kNames) {
+      const bool scaled = is_in_bytes(column) && !unit(column).empty();
+      bits_[column] = scaled ? parse_size("1 " + unit(column), {}).amount : kByte;
+    }
+  }
+
+  // In bytes, for a column of sizes.
   Count number(Column column) const {
-    return csv::whole_number(cell(column), rows_.separator(), rows_.titles()[position_[column]]);
+    const std::string& title = rows_.titles()[position_[column]];
+    if (bits_[column] == kByte) return csv::whole_number(cell(column), rows_.separator(), title);
+    const double typed = csv::size_number(cell(column), rows_.separator(), title, bits_[column]);
+    if (typed == -1) return -1;  // It stands for none, in any unit.
+    const double bytes = typed * static_cast<double>(bits_[column]) / kByte;
+    if (std::abs(bytes) < 0x1p53 && std::abs(bytes - std::round(bytes)) < 1e-4) {
+      return std::llround(bytes);
+    }
+    throw BadInput{{},
+                   fmt::format("{} '{:.40} {}' is no whole number of bytes below 2^53", title,
+                               cell(column), unit(column)),
+                   "it may have been rounded; save the column in bytes"};
   }
 
   std::optional<Count> optional_number(Column column) const {
@@ -171,13 +222,9 @@ class BufferReader {
   }
 
   void read_row() {
-    const bool units = rows_.is_units();
-    if (!units) rows_.require_shape();
-    if (units || is_total()) {
-      notices_.push_back(
-          located(rows_.here(), fmt::format("a row of {} is ignored", units ? "units" : "totals")));
-      return;
-    }
+    if (table_.problem.buffers.empty()) settle_units();
+    rows_.require_shape();
+    if (is_total()) return notices_.push_back(located(rows_.here(), "a row of totals is ignored"));
     Buffer buffer{.name = csv::text_of(std::string(cell(kId))),
                   .size = number(kSize),
                   .first = number(kLower),
@@ -210,7 +257,8 @@ class BufferReader {
   Count alignment_;
   Notices& notices_;
   std::array<int, kColumns> position_{};
-  Count excluded_ = 1;  // 1 if a life's end is the step after its last.
+  std::array<Count, kColumns> bits_{};  // In the unit of each column.
+  Count excluded_ = 1;                  // 1 if a life's end is the step after its last.
   Count total_size_ = 0;
   Count total_lower_ = 0;
   BufferTable table_;
@@ -219,7 +267,7 @@ class BufferReader {
 }  // namespace
 
 bool looks_like_buffer_csv(std::string_view text) {
-  const std::optional<HeaderPlace> header = find_header(text);
+  const std::optional<HeaderPlace> header = csv::find_header(text, takes);
   if (!header) return false;
   // A list or a comment in YAML can hold the same words.
   const std::string_view line = header->from.substr(0, header->from.find_first_of("\r\n"));
@@ -235,7 +283,7 @@ BufferTable read_buffer_csv(std::string_view text, const std::string& file, Coun
         "the table is too large",
         fmt::format("the limit is {}; plan it in parts", format_bits(kMaxTableBytes * 8))};
   }
-  const std::optional<HeaderPlace> header = find_header(text);
+  const std::optional<HeaderPlace> header = csv::find_header(text, takes);
   if (!header) {
     throw BadInput{{file},
                    text.empty() ? "the file is empty"

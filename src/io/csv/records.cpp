@@ -42,6 +42,14 @@ bool may_be_rounded(std::string_view text) {
          parse_count(text.substr(exponent)).value_or(0) > static_cast<Count>(mark - point - 1);
 }
 
+// Without brackets a word counts as a unit only if it is one of these, so that "n_filters" is not
+// the column "n".
+bool is_measure(const std::string& unit) {
+  return is_unit_for(unit, [](const std::string& one) { parse_size(one, {}); }) ||
+         is_unit_for(unit, [](const std::string& one) { parse_leakage(one, 1, {}); }) ||
+         is_unit_for(unit, [](const std::string& one) { parse_area(one, {}); });
+}
+
 }  // namespace
 
 void Records::skip_spaces() {
@@ -84,8 +92,28 @@ bool Records::next() {
   return true;
 }
 
-std::optional<HeaderPlace> find_header(std::string_view text,
-                                       const std::function<bool(const std::string&)>& known) {
+bool is_unit_for(const std::string& unit, const std::function<void(const std::string&)>& parse) {
+  try {
+    parse("1 " + unit);
+  } catch (const BadInput&) {
+    return false;
+  }
+  return !has_digit(unit);
+}
+
+std::optional<Title> read_title(const std::string& text, const Takes& takes) {
+  if (takes(text, "")) return Title{text};
+  const bool bracketed = text.ends_with(')') || text.ends_with(']');
+  const std::size_t mark = text.find_last_of(bracketed ? "([" : "_ ");
+  if (mark == kNowhere) return std::nullopt;
+  const std::string unit = text.substr(mark + 1, text.size() - mark - (bracketed ? 2 : 1));
+  const Title title{std::string{trimmed(text.substr(0, mark))}, std::string{trimmed(unit)}};
+  const bool fits = takes(title.name, title.unit) && (bracketed || is_measure(title.unit));
+  return fits ? std::optional(title) : std::nullopt;
+}
+
+std::optional<HeaderPlace> find_header(std::string_view text, const Takes& takes) {
+  const auto known = [&](const std::string& title) { return read_title(title, takes).has_value(); };
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   constexpr int kMaxTitleLines = 100;
   constexpr std::size_t kLongestLine = 1 << 16;
@@ -139,7 +167,8 @@ std::string text_of(std::string field) {
 }
 
 bool has_digit(std::string_view field) {
-  return with_narrow_digits(field).find_first_of("0123456789") != kNowhere;
+  const std::string text = with_narrow_digits(field);
+  return std::ranges::any_of(number_in(text), is_digit);
 }
 
 Count whole_number(std::string_view field, char separator, std::string_view column) {
@@ -176,6 +205,28 @@ Count whole_number(std::string_view field, char separator, std::string_view colu
   }
   if (const std::optional<Count> count = parse_count(text)) return *count;
   throw fault("is not a whole number below 2^63", "give a whole number without a unit");
+}
+
+double decimal_number(std::string_view field, char separator, std::string_view column) {
+  std::string text = with_narrow_digits(field);
+  const std::size_t mark = text.find_first_of(".,");
+  if (mark != kNowhere && mark == text.find_last_of(".,")) {
+    const bool may_group = grouped_length(text, text.substr(mark, 1)) == text.size();
+    if (may_group && separator != ',') {
+      throw BadInput({},
+                     fmt::format("{} '{:.40}' is ambiguous: '{}' may mark thousands or decimals",
+                                 column, field, text[mark]),
+                     "save it without separators, or with more or fewer decimals");
+    }
+    if (!may_group) text[mark] = '.';
+    if (const std::optional<double> number = parse_number(text)) return *number;
+  }
+  return static_cast<double>(whole_number(field, separator, column));
+}
+
+double size_number(std::string_view field, char separator, std::string_view column, Count bits) {
+  return bits > 8 ? decimal_number(field, separator, column)
+                  : static_cast<double>(whole_number(field, separator, column));
 }
 
 }  // namespace tilewright::csv

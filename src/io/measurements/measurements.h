@@ -24,10 +24,11 @@ struct MeasuredRun {
   std::vector<std::pair<std::string, std::string>> sizes;  // Levels, and their sizes as written.
 };
 
-// Throws BadInput. `levels` are the names of those whose size a row may give.
+// Throws BadInput. `levels` are the names of those whose size a row may give. The clock is for
+// measurements in a unit of time.
 std::vector<MeasuredRun> read_measurements(std::string_view text, const std::string& file,
-                                           const std::vector<std::string>& levels,
-                                           Notices& notices);
+                                           const std::vector<std::string>& levels, Notices& notices,
+                                           double clock_mhz = 0);
 
 // Reads "k4 [sram] c8 k16@columns [registers: weight] p7". Throws BadInput at `where`.
 Mapping parse_nest_line(std::string_view text, const Problem& problem, const SourceLocation& where);

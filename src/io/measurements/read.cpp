@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/duration.h"
 #include "core/units.h"
 #include "io/csv/table.h"
 #include "io/measurements/measurements.h"
@@ -53,11 +54,42 @@ std::string column_of(const std::string& title, const Keys& levels) {
   return "";
 }
 
+// Whether the unit says only what is counted, and not how many at a time.
+bool is_counting(const std::string& unit) {
+  return csv::is_unit_among(unit, {"#", "count", "number", "channel", "filter", "pixel", "px",
+                                   "tap", "row", "column", "group", "sample", "lane", "pe"});
+}
+
+bool fits_unit(const std::string& column, const std::string& unit) {
+  if (column == "cycles") {
+    return csv::is_unit_for(unit, [](const std::string& one) { parse_cycles(one, 1, {}); });
+  }
+  if (column.ends_with(".size")) {
+    return is_counting(unit) ||
+           csv::is_unit_for(unit, [](const std::string& one) { parse_size(one, {}); });
+  }
+  if (column.ends_with("_density")) return csv::is_unit_among(unit, {"%", "share", "fraction"});
+  if (column == "bits") return csv::is_unit_among(unit, {"bit"});
+  if (column == "layer" || column == "mapping" || column == "einsum") return csv::is_label(unit);
+  return is_counting(unit) || csv::is_unit_among(unit, {"element"});
+}
+
+csv::Takes columns_for(const Keys& levels) {
+  return [&levels](const std::string& name, const std::string& unit) {
+    const std::string column = column_of(name, levels);
+    return !column.empty() && (unit.empty() || fits_unit(column, unit));
+  };
+}
+
 class RunReader {
  public:
   RunReader(const csv::HeaderPlace& header, const std::string& file, const Keys& levels,
-            Notices& notices)
-      : rows_(header, file), file_(file), levels_(levels), notices_(notices) {}
+            double clock_mhz, Notices& notices)
+      : rows_(header, file, columns_for(levels)),
+        file_(file),
+        levels_(levels),
+        clock_mhz_(clock_mhz),
+        notices_(notices) {}
 
   std::vector<MeasuredRun> read() && {
     rows_.read([&] { read_header(); }, [&] { read_row(); });
@@ -92,6 +124,23 @@ class RunReader {
     return place == places_.end() ? "" : csv::text_of(std::string{rows_.cell(place->second)});
   }
 
+  std::string unit(const std::string& column) const {
+    return places_.contains(column) ? rows_.unit(places_.at(column)) : "";
+  }
+
+  // A cell's own unit prevails over its column's.
+  std::string level_size(const std::string& level) const {
+    const std::string column = level + ".size";
+    std::string size = cell(column);
+    if (size.empty() || number_in(size) != size || unit(column).empty() ||
+        is_counting(unit(column))) {
+      return size;
+    }
+    const Count bits = parse_size("1 " + unit(column), {}).amount;
+    return fmt::format("{} {}", csv::size_number(size, rows_.separator(), column, bits),
+                       unit(column));
+  }
+
   // 1 where the cell is empty.
   Count count(const std::string& column) const {
     if (cell(column).empty()) return 1;
@@ -112,6 +161,14 @@ class RunReader {
   double cycles() const {
     const std::string text = decimal("cycles");
     if (text.empty()) throw BadInput({}, "cycles is empty", "give them, or remove the row");
+    const double scale = parse_cycles("1 " + unit("cycles"), clock_mhz_, {});
+    if (scale != 1) {
+      const double cycles =
+          scale * csv::decimal_number(cell("cycles"), rows_.separator(), "cycles");
+      if (cycles >= 1 && cycles < 1e15) return cycles;
+      throw BadInput({}, fmt::format("{:.40} {} are {} cycles", text, unit("cycles"), cycles),
+                     "check the column's unit, and the chip's clock");
+    }
     const std::size_t mark = text.find('.');
     const bool grouped = mark <= 3 && text.size() == mark + 4;
     const double value = parse_number(text).value_or(0);
@@ -165,8 +222,10 @@ class RunReader {
     layer.where = rows_.here();
     for (Operand& operand : layer.operands) {
       operand.floating |= bits.empty();  // It takes the chip's precision.
-      const std::string density = decimal(fmt::format("{}_density", name_of(operand.role)));
-      if (!density.empty()) operand.density = parse_density(density, {});
+      const std::string column = fmt::format("{}_density", name_of(operand.role));
+      const std::string density = decimal(column);
+      const bool percent = unit(column) == "%" && parse_number(density);
+      if (!density.empty()) operand.density = parse_density(density + (percent ? "%" : ""), {});
     }
     return layer;
   }
@@ -197,9 +256,8 @@ class RunReader {
     return std::nullopt;
   }
 
-  // A row of units under the header, or of totals at the end.
+  // A row of totals at the end.
   bool is_no_run() const {
-    if (rows_.is_units()) return true;
     const auto is_total = [](const std::string& field) {
       return same_word(field, "total") || same_word(field, "grand total");
     };
@@ -212,7 +270,7 @@ class RunReader {
     rows_.require_shape();
     MeasuredRun run{rows_.here(), cell("layer"), layer(cell("layer")), cell("mapping"), cycles()};
     for (const std::string& level : levels_) {
-      const std::string size = cell(level + ".size");
+      const std::string size = level_size(level);
       if (!size.empty()) run.sizes.emplace_back(level, size);
     }
     runs_.push_back(std::move(run));
@@ -221,6 +279,7 @@ class RunReader {
   csv::Table rows_;
   const std::string& file_;
   const Keys& levels_;
+  double clock_mhz_;
   Notices& notices_;
   std::map<std::string, std::size_t> places_;
   std::vector<MeasuredRun> runs_;
@@ -229,9 +288,8 @@ class RunReader {
 }  // namespace
 
 std::vector<MeasuredRun> read_measurements(std::string_view text, const std::string& file,
-                                           const Keys& levels, Notices& notices) {
-  const auto header = csv::find_header(
-      text, [&](const std::string& name) { return !column_of(name, levels).empty(); });
+                                           const Keys& levels, Notices& notices, double clock_mhz) {
+  const auto header = csv::find_header(text, columns_for(levels));
   if (!header) {
     throw BadInput({file},
                    text.empty()
@@ -240,7 +298,7 @@ std::vector<MeasuredRun> read_measurements(std::string_view text, const std::str
                    kHeaderRemedy);
   }
   csv::check_rows(*header, file, kMaxMeasurements, "fit to a sample of them");
-  return RunReader(*header, file, levels, notices).read();
+  return RunReader(*header, file, levels, clock_mhz, notices).read();
 }
 
 }  // namespace tilewright

@@ -14,12 +14,12 @@ namespace {
 constexpr int kMaxMultiple = 1 << 20;
 constexpr Count kMaxBurstBits = Count{1} << 30;
 
-TransferCosts read_transfers(const Yaml& map) {
+TransferCosts read_transfers(const Yaml& map, double clock_mhz) {
   map.allow_keys({"setup_cycles", "row_cycles", "burst", "latency_cycles", "outstanding"});
   TransferCosts costs;
-  read_amount(map, "setup_cycles", costs.setup_cycles);
-  read_amount(map, "row_cycles", costs.row_cycles);
-  read_amount(map, "latency_cycles", costs.latency_cycles);
+  read_cycles(map, "setup_cycles", clock_mhz, costs.setup_cycles);
+  read_cycles(map, "row_cycles", clock_mhz, costs.row_cycles);
+  read_cycles(map, "latency_cycles", clock_mhz, costs.latency_cycles);
   if (const auto outstanding = map.find("outstanding")) costs.outstanding = outstanding->integer();
   if (const auto burst = map.find("burst")) {
     if (parse_number(burst->text())) {
@@ -68,11 +68,11 @@ Compression read_compression(const Yaml& value) {
   return compression;
 }
 
-Passes read_passes(const Yaml& map) {
+Passes read_passes(const Yaml& map, double clock_mhz) {
   map.allow_keys({"load_cycles", "preload", "fill_cycles", "along"});
   Passes passes{.along = axis_words(optional(map, "along"))};
-  read_amount(map, "load_cycles", passes.load_cycles);
-  read_amount(map, "fill_cycles", passes.fill_cycles);
+  read_cycles(map, "load_cycles", clock_mhz, passes.load_cycles);
+  read_cycles(map, "fill_cycles", clock_mhz, passes.fill_cycles);
   if (const auto preload = map.find("preload")) passes.preloads = preload->flag();
   return passes;
 }
@@ -95,9 +95,8 @@ ZeroHandling read_zeros(const Yaml& list) {
 template <class Value>
 void read_roles(const Yaml& map, const char* key, PerRole<Value>& values,
                 Value (*read)(const Yaml&)) {
-  for (const Yaml& entry : optional(map, key).entries()) {
-    values[require_role(entry.key(), entry)] = read(entry);
-  }
+  for (const auto& [role, entry] : by_role(optional(map, key).entries()))
+    values[role] = read(entry);
 }
 
 std::string text_of(const Layout& layout) {
@@ -135,17 +134,22 @@ Fields role_fields(const PerRole<Value>& values) {
 
 }  // namespace
 
-void read_effects(const Yaml& map, Memory& memory) {
-  if (const auto transfer = map.find("transfer")) memory.transfers = read_transfers(*transfer);
-  if (const auto pass = map.find("pass")) memory.passes = read_passes(*pass);
+void read_effects(const Yaml& map, double clock_mhz, Memory& memory) {
+  if (const auto transfer = map.find("transfer"))
+    memory.transfers = read_transfers(*transfer, clock_mhz);
+  if (const auto pass = map.find("pass")) memory.passes = read_passes(*pass, clock_mhz);
   read_roles(map, "layout", memory.layouts, read_layout);
   read_roles(map, "compression", memory.compression, read_compression);
 }
 
-void read_effects(const Yaml& map, Compute& compute) {
+void read_effects(const Yaml& map, double clock_mhz, Compute& compute) {
   if (const auto overlap = map.find("overlap")) compute.overlap = read_share(*overlap);
-  read_amount(map, "start_cycles", compute.start_cycles);
-  read_roles(map, "zeros", compute.zeros, read_zeros);
+  read_cycles(map, "start_cycles", clock_mhz, compute.start_cycles);
+  for (const auto& [role, entry] : by_role(optional(map, "zeros").entries())) {
+    // Of the activations, only the input is a factor.
+    if (role != Role::output || !is_activations(entry.key()))
+      compute.zeros[role] = read_zeros(entry);
+  }
 }
 
 void add_effects(const Memory& memory, Fields& fields) {
@@ -176,7 +180,7 @@ void add_effects(const Compute& compute, Fields& fields) {
 
 std::string density_text(const Density& density) {
   const auto [kept, of] = density.pattern;
-  return of > 0 ? fmt::format("\"{}:{}\"", kept, of) : fmt::format("{}", density.share);
+  return of > 0 ? fmt::format("\"{}:{}\"", kept, of) : number_text(density.share);
 }
 
 }  // namespace tilewright::native

@@ -11,8 +11,8 @@ inline const Keys kMemoryEffectKeys{"transfer", "layout", "compression", "pass"}
 inline const Keys kComputeEffectKeys{"overlap", "start_cycles", "zeros"};
 
 // A key that is absent leaves its part as it is.
-void read_effects(const Yaml& map, Memory& memory);
-void read_effects(const Yaml& map, Compute& compute);
+void read_effects(const Yaml& map, double clock_mhz, Memory& memory);
+void read_effects(const Yaml& map, double clock_mhz, Compute& compute);
 
 void add_effects(const Memory& memory, Fields& fields);
 void add_effects(const Compute& compute, Fields& fields);

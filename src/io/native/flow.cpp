@@ -26,7 +26,11 @@ Fields& Fields::add_map(const std::string& key, const Fields& map) {
 }
 
 Fields& Fields::add_number(const std::string& key, double value, double usual) {
-  return add_if(value != usual, key, fmt::format("{}", value));
+  return add_if(value != usual, key, number_text(value));
+}
+
+Fields& Fields::add_figure(const std::string& key, double value, const UsualRange& usual) {
+  return add_if(value != 0, key, figure_text(value, usual));
 }
 
 Fields& Fields::add_items(const std::string& key, const std::vector<std::string>& items) {
@@ -43,6 +47,17 @@ Fields& Fields::add_items(const std::string& key, const std::vector<std::string>
 std::string Fields::flow() const { return fmt::format("{{{}}}", fmt::join(fields_, ", ")); }
 
 std::string Fields::block() const { return fmt::format("{}", fmt::join(fields_, "\n")); }
+
+// YAML 1.1 takes "1e-05" for text.
+std::string number_text(double value) {
+  std::string text = fmt::format("{}", value);
+  const std::size_t mark = text.find_first_of(".e");
+  return mark != std::string::npos && text[mark] == 'e' ? text.insert(mark, ".0") : text;
+}
+
+std::string figure_text(double value, const UsualRange& usual) {
+  return usual.holds(value) ? number_text(value) : number_text(value) + ' ' + usual.unit;
+}
 
 std::string flow_list(const std::vector<std::string>& values) {
   return fmt::format("[{}]", fmt::join(values, ", "));

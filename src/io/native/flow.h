@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/constraints.h"
+#include "core/units.h"
 #include "io/native/keys.h"
 
 namespace tilewright::native {
@@ -17,6 +18,7 @@ class Fields {
   Fields& add_names(const std::string& key, const Keys& names);       // Likewise.
   Fields& add_map(const std::string& key, const Fields& map);         // Likewise.
   Fields& add_number(const std::string& key, double value, double usual);
+  Fields& add_figure(const std::string& key, double value, const UsualRange& usual);  // Unless 0.
   // A list with each item on lines of its own. Only for a map written with block().
   Fields& add_items(const std::string& key, const std::vector<std::string>& items);
 
@@ -27,6 +29,11 @@ class Fields {
  private:
   std::vector<std::string> fields_;
 };
+
+// These read back as the same number in any version of YAML. The second adds the unit to a figure
+// that would be refused without it.
+std::string number_text(double value);
+std::string figure_text(double value, const UsualRange& usual);
 
 std::string flow_list(const std::vector<std::string>& values);
 std::string name_list(const Keys& names);

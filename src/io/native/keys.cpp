@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "core/duration.h"
 #include "core/units.h"
 
 namespace tilewright::native {
@@ -53,6 +54,12 @@ void read_amount(const Yaml& map, const char* key, double& amount) {
   if (amount < 0) value->fail(fmt::format("'{}' is negative", key), "it must be zero or more");
 }
 
+void read_cycles(const Yaml& map, const char* key, double clock_mhz, double& cycles) {
+  const auto value = map.find(key);
+  if (!value || parse_number(value->text())) return read_amount(map, key, cycles);
+  cycles = parse_cycles(value->text(), clock_mhz, value->where());
+}
+
 double read_share(const Yaml& value) {
   const std::string& text = value.text();
   const double share = text.ends_with('%')
@@ -60,6 +67,10 @@ double read_share(const Yaml& value) {
                            : value.number();
   if (share >= 0 && share <= 1) return share;
   value.fail(fmt::format("'{}' is {}", value.key(), text), "give 0 to 1, or a percentage");
+}
+
+bool is_activations(const std::string& word) {
+  return same_word(word, "activation") || same_word(word, "activations");
 }
 
 std::optional<Role> role_named(const std::string& word) {
@@ -73,6 +84,21 @@ std::optional<Role> role_named(const std::string& word) {
 Role require_role(const std::string& word, const Yaml& place) {
   if (const auto role = role_named(word)) return *role;
   place.fail(fmt::format("'{}' is no role", word), suggest(word, {"weight", "input", "output"}));
+}
+
+std::vector<Role> require_roles(const std::string& word, const Yaml& place) {
+  if (is_activations(word)) return {Role::input, Role::output};
+  return {require_role(word, place)};
+}
+
+std::vector<std::pair<Role, Yaml>> by_role(const std::vector<Yaml>& entries) {
+  std::vector<std::pair<Role, Yaml>> values;
+  for (const Yaml& entry : entries) {
+    for (const Role role : require_roles(entry.key(), entry)) {
+      values.emplace(is_activations(entry.key()) ? values.begin() : values.end(), role, entry);
+    }
+  }
+  return values;
 }
 
 void require_known(const std::string& name, const Keys& known, const std::string& lack,

@@ -32,12 +32,24 @@ Yaml optional(const Yaml& map, std::string_view key);
 // A number of zero or more. Leaves `amount` as it is when the key is absent.
 void read_amount(const Yaml& map, const char* key, double& amount);
 
+// The same for a number of cycles, which may be given as a time.
+void read_cycles(const Yaml& map, const char* key, double clock_mhz, double& cycles);
+
 // From 0 to 1, or a percentage.
 double read_share(const Yaml& value);
+
+bool is_activations(const std::string& word);
 
 // "weight", "Weights" and so on; empty for another word.
 std::optional<Role> role_named(const std::string& word);
 Role require_role(const std::string& word, const Yaml& place);
+
+// The same, or the input and the output for "activations".
+std::vector<Role> require_roles(const std::string& word, const Yaml& place);
+
+// Each role that the entries of a map name, with its value. A role's own entry comes after that of
+// "activations", and so prevails.
+std::vector<std::pair<Role, Yaml>> by_role(const std::vector<Yaml>& entries);
 
 // Throws unless `name` is among `known`: "the chip has no memory 'x'".
 void require_known(const std::string& name, const Keys& known, const std::string& lack,

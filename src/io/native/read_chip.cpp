@@ -8,6 +8,7 @@
 #include "io/limits.h"
 #include "io/native/effects.h"
 #include "io/native/native.h"
+#include "io/native/prices.h"
 #include "io/native/read_layer.h"
 #include "io/native/rules.h"
 
@@ -40,10 +41,6 @@ void read_assumptions(const Yaml& map, const std::vector<Assumption<Owner>>& tab
 }
 
 // The readers of one key each leave the field as it is when the key is absent.
-void read_pj(const Yaml& map, const char* key, double& pj) {
-  if (const auto value = map.find(key)) pj = parse_picojoules(value->text(), value->where());
-}
-
 void read_flag(const Yaml& map, const char* key, bool& flag) {
   if (const auto value = map.find(key)) flag = value->flag();
 }
@@ -61,9 +58,7 @@ void read_word_width(const Yaml& map, const char* key, int& bits) {
 // One width for all roles, or a map of some.
 void read_role_bits(const Yaml& value, PerRole<int>& bits) {
   if (value.is_scalar()) return bits.values.fill(read_width(value).bits);
-  for (const Yaml& entry : value.entries()) {
-    bits[require_role(entry.key(), entry)] = read_width(entry).bits;
-  }
+  for (const auto& [role, entry] : by_role(value.entries())) bits[role] = read_width(entry).bits;
 }
 
 Precision read_precision(const Yaml& value) {
@@ -72,14 +67,19 @@ Precision read_precision(const Yaml& value) {
     read_role_bits(value, precision.bits);
     return precision;
   }
+  std::vector<Yaml> roles;
   for (const Yaml& entry : value.entries()) {
-    const auto role = role_named(entry.key());
-    if (!role && !same_word(entry.key(), "accumulator")) {
-      entry.fail(fmt::format("unknown key '{}'", entry.key()),
-                 suggest(entry.key(), {"weight", "input", "output", "accumulator"}));
+    const std::string& key = entry.key();
+    if (same_word(key, "accumulator") || same_word(key, "accumulators")) {
+      precision.accumulator_bits = read_width(entry).bits;
+    } else if (role_named(key) || is_activations(key)) {
+      roles.push_back(entry);
+    } else {
+      entry.fail(fmt::format("unknown key '{}'", key),
+                 suggest(key, {"weight", "input", "output", "activation", "accumulator"}));
     }
-    (role ? precision.bits[*role] : precision.accumulator_bits) = read_width(entry).bits;
   }
+  for (const auto& [role, entry] : by_role(roles)) precision.bits[role] = read_width(entry).bits;
   return precision;
 }
 
@@ -125,18 +125,6 @@ InMemory read_macro(const Yaml& map) {
   return macro;
 }
 
-Compute read_compute(const Yaml& map) {
-  Compute compute{.name = map.at("compute").text(), .where = map.where()};
-  read_pj(map, "pj", compute.pj);
-  read_amount(map, "cycles", compute.cycles);
-  read_pj(map, "leakage_pj", compute.leakage_pj);
-  read_amount(map, "area_mm2", compute.area_mm2);
-  if (const auto macro = map.find("in_memory")) compute.in_memory = read_macro(*macro);
-  read_component(map, compute.component);
-  read_effects(map, compute);
-  return compute;
-}
-
 // "sram.input_output", for the part of "sram" that holds those two.
 std::string part_name(const Memory& part) {
   Keys roles;
@@ -144,6 +132,11 @@ std::string part_name(const Memory& part) {
     if (part.holds[role]) roles.emplace_back(name_of(role));
   }
   return fmt::format("{}.{}", part.name, fmt::join(roles, "_"));
+}
+
+// A chip knows no operands, so in its rules "activations" can only mean the two roles.
+void spell_out_activations(Keys& names) {
+  if (std::erase_if(names, is_activations) > 0) names = names + Keys{"input", "output"};
 }
 
 class ChipReader {
@@ -176,11 +169,16 @@ class ChipReader {
       chip_.units.push_back(read_unit(unit));
     chip_.unknown = optional(root, "unknown").texts();
     validate(chip_);
+    missing_prices_.report(notices_);
     apply_cost_keys(root, chip_, notices_);
 
     const Rules rules = read_rules(constraints, chip_);
     chip_.constraints =
         chip_.constraints & rules.constraints & constraints_of(rules.nest, constraints.where());
+    for (MemoryRule& rule : chip_.constraints.memories) {
+      spell_out_activations(rule.keep);
+      spell_out_activations(rule.bypass);
+    }
     if (chip_.constraints.where.file.empty()) chip_.constraints.where = chip_.where;
     return std::move(chip_);
   }
@@ -205,6 +203,17 @@ class ChipReader {
     return levels;
   }
 
+  Compute read_compute(const Yaml& map) {
+    Compute compute{.name = map.at("compute").text(), .where = map.where()};
+    read_prices(map, chip_.clock_mhz, compute);
+    read_cycles(map, "cycles", chip_.clock_mhz, compute.cycles);
+    if (const auto macro = map.find("in_memory")) compute.in_memory = read_macro(*macro);
+    read_component(map, compute.component);
+    read_effects(map, chip_.clock_mhz, compute);
+    missing_prices_.check(compute, map);
+    return compute;
+  }
+
   static Keys array_keys() {
     return Keys{"array",        "size",         "multicast", "reduction",
                 "power_gating", "interconnect", "hop_pj",    "pipelined"} +
@@ -219,7 +228,7 @@ class ChipReader {
     read_flag(map, "reduction", array.reduction);
     read_flag(map, "power_gating", array.power_gating);
     read_flag(map, "pipelined", array.pipelined);
-    read_pj(map, "hop_pj", array.hop_pj);
+    read_prices(map, array);
     if (const auto kind = map.find("interconnect")) {
       array.interconnect =
           same_word(kind->text(), "neighbour")
@@ -240,12 +249,11 @@ class ChipReader {
     map.allow_keys(memory_keys() + Keys{"parts"});
     Memory whole{.name = map.at("memory").text(), .assume = every_memory_};
     whole.holds.values.fill(true);
-    read_memory(map, whole);
+    AccessPrices prices;
+    read_memory(map, whole, prices);
     if (!map.has("parts")) {
-      note_free(map, whole, map.has("read_pj"), map.has("write_pj"));
       read_memory_rule(map, whole, chip_.constraints);
-      levels.emplace_back(std::move(whole));
-      return;
+      return add_memory(std::move(whole), prices, levels);
     }
     if (map.has("size") || map.at("parts").items().empty()) {
       map.fail(fmt::format("'{}' has 'parts', which hold its size", whole.name),
@@ -254,26 +262,23 @@ class ChipReader {
     for (const Yaml& entry : map.at("parts").at_most(kMaxMemories, "parts").items()) {
       entry.allow_keys(memory_keys());
       Memory part = whole;
-      read_memory(entry, part);
+      AccessPrices own_prices = prices;
+      read_memory(entry, part, own_prices);
       part.name = entry.has("memory") ? entry.at("memory").text() : part_name(part);
-      note_free(entry, part, map.has("read_pj") || entry.has("read_pj"),
-                map.has("write_pj") || entry.has("write_pj"));
       read_memory_rule(map, part, chip_.constraints);
       read_memory_rule(entry, part, chip_.constraints);
       last_parts_[whole.name] = part.name;
-      levels.emplace_back(std::move(part));
+      add_memory(std::move(part), own_prices, levels);
     }
   }
 
-  // One price without the other is more often a slip than a free access.
-  void note_free(const Yaml& map, const Memory& memory, bool reads, bool writes) {
-    if (reads == writes || map.has("fill_pj") || map.has("update_pj")) return;
-    notices_.push_back(
-        located(map.where(), fmt::format("'{}' has no '{}', so those accesses are free",
-                                         memory.name, reads ? "write_pj" : "read_pj")));
+  void add_memory(Memory memory, const AccessPrices& prices, std::vector<Level>& levels) {
+    apply_prices(prices, memory);
+    missing_prices_.check(memory, prices);
+    levels.emplace_back(std::move(memory));
   }
 
-  void read_memory(const Yaml& map, Memory& memory) const {
+  void read_memory(const Yaml& map, Memory& memory, AccessPrices& prices) const {
     memory.where = map.where();
     if (const auto value = map.find("size")) {
       const Size size = parse_size(value->text(), value->where());
@@ -284,26 +289,19 @@ class ChipReader {
       if (holds->items().empty()) holds->fail("'holds' is empty", "list weight, input or output");
       memory.holds = {};
       for (const Yaml& item : holds->items()) {
-        if (!same_word(item.text(), "none")) memory.holds[require_role(item.text(), item)] = true;
+        if (same_word(item.text(), "none")) continue;
+        for (const Role role : require_roles(item.text(), item)) memory.holds[role] = true;
       }
     }
     read_word_width(map, "width", memory.width);
-    read_pj(map, "read_pj", memory.pj[Direction::read]);
-    read_pj(map, "read_pj", memory.pj[Direction::drain]);
-    read_pj(map, "write_pj", memory.pj[Direction::fill]);
-    read_pj(map, "write_pj", memory.pj[Direction::update]);
-    read_pj(map, "fill_pj", memory.pj[Direction::fill]);
-    read_pj(map, "update_pj", memory.pj[Direction::update]);
-    read_pj(map, "drain_pj", memory.pj[Direction::drain]);
-    read_pj(map, "leakage_pj", memory.leakage_pj);
+    read_prices(map, chip_.clock_mhz, memory, prices);
     read_amount(map, "buffering", memory.buffering);
-    read_amount(map, "area_mm2", memory.area_mm2);
     if (const auto clusters = map.find("clusters")) memory.clusters = clusters->count();
     read_role_bits(optional(map, "stored_bits"), memory.stored_bits);
     if (const auto arrays = map.find("shared_across")) memory.shared_across = arrays->texts();
     if (map.has("ports") || map.has("bandwidth")) memory.ports = read_ports(map);
     read_component(map, memory.component);
-    read_effects(map, memory);
+    read_effects(map, chip_.clock_mhz, memory);
 
     const Yaml assume = optional(map, "assume");
     for (const std::string& name : names_in(chip_assumptions())) {
@@ -348,8 +346,8 @@ class ChipReader {
         : carries.is_map()  ? PerDirection<bool>{}
                             : read_directions(carries));
     if (carries.is_map()) {
-      for (const Yaml& entry : carries.entries()) {
-        port.carries[require_role(entry.key(), entry)] = read_directions(entry);
+      for (const auto& [role, entry] : by_role(carries.entries())) {
+        port.carries[role] = read_directions(entry);
       }
     }
     if (const auto bandwidth = map.find("bandwidth")) port.bandwidth = bandwidth_of(*bandwidth);
@@ -397,6 +395,7 @@ class ChipReader {
   Notices& notices_;
   Architecture chip_;
   MemoryAssumptions every_memory_;
+  MissingPrices missing_prices_;
   std::map<std::string, std::string> last_parts_;  // By the name of a partitioned memory.
 };
 

@@ -43,6 +43,8 @@ std::string size_text(const Memory& memory) {
   return text;
 }
 
+std::string pj_text(double pj) { return figure_text(pj, kUsualEnergies); }
+
 std::string port_text(const Port& port) {
   Fields carries;
   for (const Role role : kRoles) {
@@ -52,7 +54,7 @@ std::string port_text(const Port& port) {
   const bool alike = std::ranges::count(port.carries.values, first) == std::ssize(kRoles);
   return Fields{}
       .add("name", yaml_scalar(port.name))
-      .add_number("bandwidth", port.bandwidth, 0)
+      .add_figure("bandwidth", port.bandwidth, kUsualBandwidths)
       .add_number("width", port.width, 0)
       .add_number("least_width", port.least_width, 0)
       .add("carries", alike ? name_list(members(first, kDirections)) : carries.flow())
@@ -71,12 +73,14 @@ std::string level_text(const Memory& memory) {
       .add("width", std::to_string(memory.width))
       .add_text("component", memory.component);
   if (memory.component.empty()) {
-    fields.add("read_pj", fmt::format("{}", pj[Direction::read]))
-        .add("write_pj", fmt::format("{}", pj[Direction::fill]))
-        .add_number("update_pj", pj[Direction::update], pj[Direction::fill])
-        .add_number("drain_pj", pj[Direction::drain], pj[Direction::read])
+    fields.add("read_pj", pj_text(pj[Direction::read]))
+        .add("write_pj", pj_text(pj[Direction::fill]))
+        .add_if(pj[Direction::update] != pj[Direction::fill], "update_pj",
+                pj_text(pj[Direction::update]))
+        .add_if(pj[Direction::drain] != pj[Direction::read], "drain_pj",
+                pj_text(pj[Direction::drain]))
         .add_number("leakage_pj", memory.leakage_pj, 0)
-        .add_number("area_mm2", memory.area_mm2, 0);
+        .add_figure("area_mm2", memory.area_mm2, kUsualAreas);
   }
   fields.add_if(memory.clusters != kUnlimited, "clusters", std::to_string(memory.clusters))
       .add_map("stored_bits", role_bits(memory.stored_bits))
@@ -100,7 +104,7 @@ std::string level_text(const Array& array) {
       .add_if(array.pipelined, "pipelined", "true")
       .add_if(array.interconnect == Interconnect::neighbor, "interconnect", "neighbor")
       .add_if(array.interconnect == Interconnect::bus, "interconnect", "bus")
-      .add_if(array.interconnect != Interconnect::none, "hop_pj", fmt::format("{}", array.hop_pj))
+      .add_if(array.interconnect != Interconnect::none, "hop_pj", pj_text(array.hop_pj))
       .flow();
 }
 
@@ -119,9 +123,9 @@ std::string level_text(const Compute& compute) {
   Fields fields;
   fields.add_text("compute", compute.name).add_text("component", compute.component);
   if (compute.component.empty()) {
-    fields.add_number("pj", compute.pj, 0)
+    fields.add("pj", pj_text(compute.pj))
         .add_number("leakage_pj", compute.leakage_pj, 0)
-        .add_number("area_mm2", compute.area_mm2, 0);
+        .add_figure("area_mm2", compute.area_mm2, kUsualAreas);
   }
   fields.add_number("cycles", compute.cycles, 1)
       .add_map("in_memory", compute.in_memory ? macro_fields(*compute.in_memory) : Fields{});
@@ -219,7 +223,7 @@ std::string write_chip(const Architecture& chip) {
   Fields fields = versioned();
   fields.add_text("name", chip.name)
       .add_text("description", chip.description)
-      .add_number("clock_mhz", chip.clock_mhz, 0)
+      .add_figure("clock_mhz", chip.clock_mhz, kUsualClocks)
       .add_number("process_nm", chip.process_nm, 0)
       .add_text("costs", chip.costs ? chip.costs->path : "")
       .add_map("precision", role_bits(chip.precision.bits)

@@ -47,7 +47,7 @@ std::string kernel_text(const sched::Dataflow& flow, const sched::Kernel& kernel
                                   : "last");
   Fields sizes;
   for (const Dimension& dimension : kernel.layer.dimensions) {
-    sizes.add(yaml_scalar(dimension.name), std::to_string(dimension.size));
+    sizes.add(dimension.name, std::to_string(dimension.size));
   }
   fields.add_map("sizes", sizes);
   if (!kernel.nest.marks.empty()) {

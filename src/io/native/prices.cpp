@@ -1,0 +1,105 @@
+#include "io/native/prices.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+namespace tilewright::native {
+namespace {
+
+template <class Priced>
+void read_standing_costs(const Yaml& map, double clock_mhz, Priced& level) {
+  if (const auto leakage = map.find("leakage_pj")) {
+    level.leakage_pj = parse_leakage(leakage->text(), clock_mhz, leakage->where());
+  }
+  if (const auto area = map.find("area_mm2")) {
+    level.area_mm2 = parse_area(area->text(), area->where());
+  }
+}
+
+// The bits that one price of this direction buys.
+int access_bits(const Memory& memory, Direction direction) {
+  std::set<int> widths;
+  for (const Role role : kRoles) {
+    // Only outputs are updated and drained.
+    const bool moves =
+        role == Role::output || direction == Direction::fill || direction == Direction::read;
+    if (memory.holds[role] && moves) widths.insert(memory.width_of(role, direction));
+  }
+  if (widths.size() > 1 || memory.clusters != kUnlimited) {
+    throw BadInput(memory.where,
+                   fmt::format("'{}' has a price per bit, but its {} have no one width",
+                               memory.name, name_of(direction)),
+                   "with 'clusters', or ports of several widths, give the price of an access");
+  }
+  return widths.empty() ? memory.width : *widths.begin();
+}
+
+}  // namespace
+
+void read_prices(const Yaml& map, double clock_mhz, Memory& memory, AccessPrices& prices) {
+  const auto read = [&](const char* key, std::initializer_list<Direction> directions) {
+    const auto value = map.find(key);
+    if (!value) return;
+    const AccessPrice price = parse_access_price(value->text(), value->where());
+    for (const Direction direction : directions) prices[direction] = price;
+  };
+  read("read_pj", {Direction::read, Direction::drain});
+  read("write_pj", {Direction::fill, Direction::update});
+  read("fill_pj", {Direction::fill});
+  read("update_pj", {Direction::update});
+  read("drain_pj", {Direction::drain});
+  read_standing_costs(map, clock_mhz, memory);
+}
+
+void read_prices(const Yaml& map, double clock_mhz, Compute& compute) {
+  if (const auto pj = map.find("pj")) {
+    compute.pj = parse_picojoules(pj->text(), pj->where(), {"op", "operation", "mac"});
+  }
+  read_standing_costs(map, clock_mhz, compute);
+}
+
+void read_prices(const Yaml& map, Array& array) {
+  if (const auto pj = map.find("hop_pj")) {
+    array.hop_pj = parse_picojoules(pj->text(), pj->where(), {"element", "hop"});
+  }
+}
+
+void apply_prices(const AccessPrices& prices, Memory& memory) {
+  for (const Direction direction : kDirections) {
+    const auto [pj, per_bit] = prices[direction].value_or(AccessPrice{});
+    memory.pj[direction] = per_bit ? pj * access_bits(memory, direction) : pj;
+  }
+}
+
+void MissingPrices::check(const Memory& memory, const AccessPrices& prices) {
+  priced_ = priced_ || !memory.component.empty() || std::ranges::max(memory.pj.values) > 0;
+  if (!memory.component.empty() || memory.holds == RoleSet{}) return;
+  const bool reads = prices[Direction::read].has_value();
+  const bool writes = prices[Direction::fill] || prices[Direction::update];
+  if (reads && writes) return;
+  add(memory.where, memory.name,
+      reads    ? "'write_pj'"
+      : writes ? "'read_pj'"
+               : "'read_pj' or 'write_pj'",
+      "those accesses");
+}
+
+void MissingPrices::check(const Compute& compute, const Yaml& map) {
+  const bool derived = !compute.component.empty() || compute.in_memory;
+  priced_ = priced_ || derived || compute.pj > 0;
+  if (!derived && !map.has("pj")) add(compute.where, compute.name, "'pj'", "its operations");
+}
+
+void MissingPrices::add(const SourceLocation& where, const std::string& level, const char* keys,
+                        const char* free) {
+  missing_.push_back(located(
+      where, fmt::format("'{}' has no {}, so {} are free; give a price, or 0", level, keys, free)));
+}
+
+void MissingPrices::report(Notices& notices) const {
+  if (priced_) notices.insert(notices.end(), missing_.begin(), missing_.end());
+}
+
+}  // namespace tilewright::native

@@ -1,0 +1,42 @@
+#pragma once
+
+// The keys of a native chip for energy, leakage and area.
+
+#include <optional>
+
+#include "core/architecture.h"
+#include "core/units.h"
+#include "io/yaml.h"
+
+namespace tilewright::native {
+
+// What a memory states. A price per bit waits for the width, which a part may change.
+using AccessPrices = PerDirection<std::optional<AccessPrice>>;
+
+// In these three, a key that is absent leaves its figure as it is.
+void read_prices(const Yaml& map, double clock_mhz, Memory& memory, AccessPrices& prices);
+void read_prices(const Yaml& map, double clock_mhz, Compute& compute);
+void read_prices(const Yaml& map, Array& array);
+
+// Gives the memory the price of each kind of access.
+void apply_prices(const AccessPrices& prices, Memory& memory);
+
+// The levels that leave out a price. Beside other prices, that is more often a slip than a level
+// that costs nothing.
+class MissingPrices {
+ public:
+  void check(const Memory& memory, const AccessPrices& prices);
+  void check(const Compute& compute, const Yaml& map);
+
+  // Names them, unless the chip has no price at all and so is about time alone.
+  void report(Notices& notices) const;
+
+ private:
+  void add(const SourceLocation& where, const std::string& level, const char* keys,
+           const char* free);
+
+  bool priced_ = false;
+  Notices missing_;
+};
+
+}  // namespace tilewright::native
