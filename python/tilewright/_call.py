@@ -4,7 +4,7 @@ import inspect
 import os
 import re
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias, TypedDict
 
@@ -110,6 +110,7 @@ class Request:
         self.options: dict[bytes, bytes] = {}
         self.output: dict[str, bytes] = {}  # These two are filled even after Ctrl-C.
         self.notices: list[str] = []
+        self.poll: Callable[[], None] = lambda: None  # Called often; what it raises stops the work.
         self._set(bits=load.get("bits"))
 
     def hold(self, name: str, content: bytes) -> bytes:
@@ -158,6 +159,8 @@ def _as_file(keys: Mapping[str, Any]) -> Mapping[str, Any]:
     return {"layers": [keys]} if "einsum" in keys else keys
 
 
-def save(path: Path, content: bytes) -> None:
-    """Writes the whole file, or leaves what was there."""
-    Request().run("save", path=path, content=content)
+def save(path: Path, content: bytes, inputs: bytes = b"") -> None:
+    """Writes the whole file, or leaves what was there. It never replaces one of `inputs`."""
+    request = Request()
+    request.workloads = inputs.split(b"\0")[:-1]
+    request.run("save", path=path, content=content)

@@ -7,8 +7,8 @@
 #include "cli/interrupt.h"
 #include "cli/output.h"
 #include "io/native/write.h"
+#include "io/run_files.h"
 #include "report/calibration_report.h"
-#include "run/load.h"
 
 namespace tilewright::cli {
 namespace {
@@ -31,9 +31,7 @@ class Calibrate final : public Command {
   }
 
   Status run(Notices& notices) override {
-    std::vector<std::string> inputs = inputs_of(job_.sources);
-    inputs.push_back(request_.measurements);
-    check_outputs(output_.files(fitted_), inputs);
+    reserve_outputs(output_.files(fitted_));
     const calibration::Calibration result = fit(notices);
     print_notices(notices);
     save(fitted_, [&] { return write_chip(result.chip); });

@@ -3,7 +3,7 @@
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "run/load.h"
+#include "io/run_files.h"
 
 namespace tilewright::cli {
 namespace {
@@ -21,7 +21,7 @@ class Convert final : public Command {
   }
 
   Status run(Notices& notices) override {
-    check_outputs({output_}, inputs_of(job_.sources));
+    reserve_outputs({output_});
     std::string text = convert_(job_.sources, job_.options, job_.layers, notices);
     output_.empty() ? print_result(text) : save(output_, [&] { return std::move(text); });
     return Status::done;

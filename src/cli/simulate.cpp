@@ -48,7 +48,7 @@ class Simulate final : public Costing {
     std::optional<WritingFiles> writing;
     if (!trace_.empty()) {
       writing.emplace();
-      // Leaving by an exception removes the unfinished file.
+      // Leaving by an exception drops the unfinished file.
       options.poll = [stop = &catch_interrupt()] {
         if (*stop) throw Interrupted{};
       };

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,9 +12,11 @@
 #include <filesystem>
 #include <random>
 #include <system_error>
+#include <utility>
 
 #include "core/count.h"
 #include "core/error.h"
+#include "io/run_files.h"
 
 namespace tilewright {
 namespace {
@@ -23,12 +26,18 @@ namespace {
       {path}, fmt::format("cannot {} it: {}", action, std::generic_category().message(errno)), "");
 }
 
+int open_file(const std::string& path, int flags) {
+  return open(path.c_str(), flags | O_CLOEXEC, 0666);
+}
+
 // An open file. Errors name `shown`, which is the path that the user gave.
 class Descriptor {
  public:
   Descriptor(const std::string& path, int flags, std::string shown)
-      : shown_(std::move(shown)), id_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {
-    if (id_ < 0) refuse(shown_, flags == O_RDONLY ? "read" : "write");
+      : Descriptor(open_file(path, flags), flags == O_RDONLY ? "read" : "write", std::move(shown)) {
+  }
+  Descriptor(int id, const char* action, std::string shown) : shown_(std::move(shown)), id_(id) {
+    if (id_ < 0) refuse(shown_, action);
   }
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
@@ -85,13 +94,37 @@ class Descriptor {
   int id_;
 };
 
+// A file in the folder of `draft` that goes away with the process, however that ends.
+int open_nameless(const std::string& draft) {
+  const std::string folder = std::filesystem::absolute(draft).parent_path();
+  if (const int id = open_file(folder, O_RDWR | O_TMPFILE); id >= 0) return id;
+  const int id = open_file(draft, O_RDWR | O_CREAT | O_EXCL);  // NFS has no O_TMPFILE.
+  if (id >= 0) unlink(draft.c_str());
+  return id;
+}
+
+// Only a file from O_TMPFILE can be given a name. Another is copied.
+void give_name(const Descriptor& file, const std::string& draft, const std::string& shown) {
+  if (fsync(file.id()) != 0) refuse(shown, "write");
+  const std::string own = fmt::format("/proc/self/fd/{}", file.id());
+  if (linkat(AT_FDCWD, own.c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW) == 0) return;
+  const Descriptor copy{draft, O_WRONLY | O_CREAT | O_EXCL, shown};
+  const std::size_t size = file.size();
+  for (off_t done = 0; std::cmp_less(done, size);) {
+    if (sendfile(copy.id(), file.id(), &done, size - done) <= 0) refuse(shown, "write");
+  }
+  if (fsync(copy.id()) != 0) refuse(shown, "write");
+}
+
 }  // namespace
 
 std::string read_file(const std::string& path, std::size_t limit) {
+  note_input(path);
   return Descriptor{path, O_RDONLY, path}.read_all(limit);
 }
 
 MappedFile::MappedFile(const std::string& path) {
+  note_input(path);
   const Descriptor file{path, O_RDONLY, path};
   const std::size_t size = file.size();
   if (size == 0) {
@@ -129,10 +162,11 @@ void stream_file(const std::string& path, const std::function<void(const ByteSin
   // A symbolic link stays one, and the draft is on its target's file system.
   const std::string target = exists ? std::filesystem::canonical(path).string() : path;
   const std::string draft = fmt::format("{}.{:08x}.tmp", target, std::random_device{}());
-  const Descriptor file{draft, O_WRONLY | O_CREAT | O_EXCL, path};
+  const Descriptor file{open_nameless(draft), "write", path};
+  file.fill(produce);
   try {
-    file.fill(produce);
-    if ((exists && fchmod(file.id(), old.st_mode & 07777) != 0) || fsync(file.id()) != 0 ||
+    give_name(file, draft, path);
+    if ((exists && chmod(draft.c_str(), old.st_mode & 07777) != 0) ||
         rename(draft.c_str(), target.c_str()) != 0) {
       refuse(path, "write");
     }
