@@ -28,7 +28,18 @@ _RECOUNT_SECONDS = 2
 
 def assess(setup: bytes, task: bytes) -> bytes:
     """What a worker runs. The two lines hold all that it needs, so it reads no file."""
-    return Request().run("assess", setup=setup, task=task)["text"]
+    request = Request()
+    request.poll = _leave_if_cancelled
+    return request.run("assess", setup=setup, task=task)["text"]
+
+
+def _leave_if_cancelled() -> None:
+    """Dask cannot end a running task. It marks one that nobody waits for, and lets it run on."""
+    dask: Any = importlib.import_module("distributed")
+    worker = dask.get_worker()
+    task = worker.state.tasks.get(worker.get_current_task())
+    if task is None or task.state == "cancelled":
+        raise dask.Reschedule  # No failure, and right even if it is wanted again by now.
 
 
 @contextlib.contextmanager
@@ -60,6 +71,8 @@ class _Relay:
         self.done: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self.window = 0
         self.counted = -float("inf")
+        self.incoming = select.poll()  # select() takes no descriptor above 1,023.
+        self.incoming.register(sweep, select.POLLIN)
 
     def has_room(self) -> bool:
         if time.monotonic() - self.counted > _RECOUNT_SECONDS:
@@ -80,7 +93,7 @@ class _Relay:
                     if more:
                         sent += 1
                         self.submit(setup, task, priority=-sent)
-                elif select.select([self.sweep], [], [], 0)[0]:
+                elif self.incoming.poll(0):
                     return  # It speaks only when asked, so it has ended.
                 else:
                     self.pass_on_reply()
