@@ -79,6 +79,7 @@ class Report(Record):
 
     _text: str
     _saved: bytes
+    _inputs: bytes = b""
     _shown: ClassVar[Sequence[str]] = ()  # The columns in a notebook; all, if none are named.
 
     @classmethod
@@ -86,6 +87,7 @@ class Report(Record):
         report = cls(json.loads(output["json"]))
         report._text = output["text"].decode().rstrip()
         report._saved = output.get("saved", b"")
+        report._inputs = output.get("inputs", b"")
         return report
 
     def _rows(self) -> list[Row]:
@@ -121,11 +123,12 @@ class Report(Record):
 class Page:
     """A report with charts, which needs no other file and no network. A notebook shows it."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, inputs: bytes = b"") -> None:
         self.html = text
+        self._inputs = inputs
 
     def save(self, path: _call.Path) -> None:
-        _call.save(path, self.html.encode())
+        _call.save(path, self.html.encode(), self._inputs)
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles and scripts apart from the notebook's.
@@ -138,7 +141,8 @@ class Page:
 class Charted(Report):
     def report(self) -> Page:
         """What --html writes."""
-        return Page(_call.Request().run("draw", json=json.dumps(self._data))["text"].decode())
+        page = _call.Request().run("draw", json=json.dumps(self._data))["text"]
+        return Page(page.decode(), self._inputs)
 
 
 _MOST_ROWS = 200

@@ -201,7 +201,7 @@ class Result(Charted):
 
     def save(self, path: _call.Path) -> None:
         """Writes the mappings, as --save does."""
-        _call.save(path, self._saved)
+        _call.save(path, self._saved, self._inputs)
 
     def _rows(self) -> list[Row]:
         rows = [
@@ -402,7 +402,7 @@ class Schedule(Charted):
 
     def save(self, path: _call.Path) -> None:
         """Writes the schedule with its nests and addresses, as --save does."""
-        _call.save(path, self._saved)
+        _call.save(path, self._saved, self._inputs)
 
     def _rows(self) -> list[Row]:
         return [{"layers": ", ".join(g.layers)} | scalars(g.to_dict()) for g in self.groups]

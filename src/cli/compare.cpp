@@ -18,7 +18,7 @@ class Compare final : public Command {
   }
 
   Status run(Notices& notices) override {
-    check_outputs(output_.files(), {before_, after_});
+    reserve_outputs(output_.files());
     SavedResult before = read_saved_result(before_);
     const Comparison comparison =
         compare_results(std::move(before), read_saved_result(after_), notices);

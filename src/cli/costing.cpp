@@ -17,7 +17,7 @@ void Costing::declare(Flags& flags) {
 
 bool Costing::cost_schedule(bool replay, bool details, Notices& notices) const {
   if (!gives_schedule(job_.sources, job_.layers, details || output_.explain)) return false;
-  check_outputs(output_.files(), inputs_of(job_.sources));
+  reserve_outputs(output_.files());
   JobArguments rest = job_;
   rest.sources.mappings.clear();
   output_.emit(evaluate_schedule(rest.load({}, notices), job_.sources.mappings.front(), replay));

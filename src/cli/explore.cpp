@@ -48,7 +48,7 @@ class Explore final : public Command {
                      "leave out --json, --csv and --html");
     }
     const Study study = load_study(job_.sources, space_, job_.options, notices);
-    check_outputs(output_.files(options_.record), study.inputs);
+    reserve_outputs(output_.files(options_.record));
     print_notices(notices);
     if (design_ > 0) {
       print_result(design_files(study, {design_}).front());

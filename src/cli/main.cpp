@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/interrupt.h"
+#include "io/run_files.h"
 
 namespace tilewright::cli {
 namespace {
@@ -32,6 +33,7 @@ Status run(int argc, const char* const* argv) {
     return status;
   };
   try {
+    const RunFiles files;
     const std::unique_ptr<Command> command = parse_command_line(commands, argc, argv);
     const Status status = command ? command->run(notices) : Status::done;
     if (was_interrupted() && status != Status::interrupted) {

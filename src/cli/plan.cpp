@@ -39,7 +39,7 @@ class PlanCommand final : public Command {
   }
 
   Status run(Notices& notices) override {
-    check_outputs(output_.files(request_.output), request_.sources.workloads);
+    reserve_outputs(output_.files(request_.output));
     request_.starting = [](PlanOptions& options) { options.search.stop = &catch_interrupt(); };
     const PlanResult result = plan_job(request_, notices);
     write(result, notices);

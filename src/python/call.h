@@ -48,7 +48,7 @@ struct Call {
   Job load(const std::vector<std::string>& outputs = {});  // As start_job().
 };
 
-// Texts by their kind: "json", "text", "saved".
+// Texts by their kind: "json", "text", "saved", and the paths of "inputs", each ended by a 0.
 using Output = std::map<std::string, std::string>;
 
 // Throws BadInput and Infeasible.

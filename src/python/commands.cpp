@@ -121,7 +121,7 @@ Output run_plan(Call& call) {
   options.search = {call.get("capacity", parse_bytes), call.time_limit(), &call.stop};
   options.reorder = call.has("reorder");
   options.fast_bytes = call.get("fast", parse_bytes);
-  check_outputs({request.output}, inputs_of(call.sources));
+  reserve_outputs({request.output});
   const PlanResult result = plan_job(request, call.notices);
   if (!call.stop) write_plan(result, "", call.notices);
   return {{"json", to_json(result.plan)}, {"text", to_text(result.plan, result.capacity)}};
@@ -180,8 +180,10 @@ Output read_workload(Call& call) { return {{"text", write_workload(call.load().n
 
 Output draw(Call& call) { return {{"text", to_html(call.text("json"))}}; }
 
+// The files that the saved result came from stand where a job has its workloads.
 Output save(Call& call) {
-  check_outputs({call.text("path")}, {});
+  for (const std::string& input : call.sources.workloads) note_input(input);
+  reserve_outputs({call.text("path")});
   write_file(call.text("path"), call.text("content"));
   return {};
 }
@@ -208,7 +210,10 @@ Output run_command(const std::string& name, Call& call) {
       {"draw", draw},
       {"save", save},
   };
-  return commands.at(name)(call);
+  const RunFiles files;
+  Output output = commands.at(name)(call);
+  for (const std::string& input : files.inputs()) output["inputs"] += input + '\0';
+  return output;
 }
 
 }  // namespace tilewright::python

@@ -22,7 +22,7 @@ Output run_explore(Call& call) {
                          .skip = !call.has("no_skip"),
                          .record = call.text("record"),
                          .cluster = socket("cluster")};
-  check_outputs({options.record}, study.inputs);
+  reserve_outputs({options.record});
   if (const auto listener = socket("progress")) {
     options.progress = [to = *listener](const ExploreProgress& now) {
       const std::string line = fmt::format("{} {} {}\n", now.finished, now.designs, now.on_front);

@@ -46,17 +46,23 @@ void read_request(nb::handle request, Call& call) {
 }
 
 // Python runs a signal's handler only when asked, so the work takes another thread while this one
-// asks. What the handler raises, KeyboardInterrupt as a rule, stops the work and is returned.
-std::exception_ptr wait_for(const std::future<Output>& work, Call& call) {
+// asks. What the handler raises, KeyboardInterrupt as a rule, stops the work and is returned. So
+// does what `poll` raises.
+std::exception_ptr wait_for(const std::future<Output>& work, nb::handle poll, Call& call) {
   const auto finishes_soon = [&] {
     const nb::gil_scoped_release released;
     return work.wait_for(std::chrono::milliseconds{50}) == std::future_status::ready;
   };
   std::exception_ptr raised;
   while (!finishes_soon()) {
-    if (raised || PyErr_CheckSignals() == 0) continue;
-    raised = std::make_exception_ptr(nb::python_error());
-    call.stop = true;
+    if (raised) continue;
+    try {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      poll();
+    } catch (const nb::python_error&) {
+      raised = std::current_exception();
+      call.stop = true;
+    }
   }
   return raised;
 }
@@ -73,9 +79,10 @@ std::exception_ptr wait_for(const std::future<Output>& work, Call& call) {
 void run(const char* command, nb::handle request, nb::dict output, nb::list notices) {
   Call call;
   read_request(request, call);
+  const nb::object poll = request.attr("poll");
   std::future<Output> work =
       std::async(std::launch::async, [&] { return run_command(command, call); });
-  const std::exception_ptr raised = wait_for(work, call);
+  const std::exception_ptr raised = wait_for(work, poll, call);
   for (const std::string& notice : call.notices) notices.append(message(notice));
   try {
     for (const auto& [kind, text] : work.get()) {

@@ -119,7 +119,7 @@ Study load_study(const JobSources& sources, const std::string& space, const Load
     throw BadInput({space}, "no chip is given to vary", "name a built-in one or a file in 'arch:'");
   }
   if (sources.workloads.empty()) throw BadInput({}, "no workload is given", "name one or more");
-  Study study{.inputs = sources.workloads};
+  Study study;
   std::map<std::string, std::string> piped;  // A pipe can be read only once.
   for (const std::string& workload : sources.workloads) {
     std::error_code ignored;
@@ -141,9 +141,6 @@ Study load_study(const JobSources& sources, const std::string& space, const Load
   const std::vector<double> weights = file.weights(names);
   for (std::size_t w = 0; w < weights.size(); ++w) study.setup.workloads[w].weight = weights[w];
   study.setup.method = study.space.method;
-  study.inputs.insert(study.inputs.end(), one.architectures.begin(), one.architectures.end());
-  study.inputs.push_back(space);
-  if (study.space.base.costs) study.inputs.push_back(study.space.base.costs->path);
   if (varies_precision(study.space)) {
     notices.emplace_back("accuracy is not modelled, so the front favours the fewest bits");
   }

@@ -16,8 +16,7 @@ namespace tilewright {
 struct Study {
   explore::DesignSpace space;
   explore::Setup setup;
-  std::vector<std::string> inputs;  // The names and paths that it came from.
-  bool requantised = false;         // The space's precisions replace some of a workload's own.
+  bool requantised = false;  // The space's precisions replace some of a workload's own.
 };
 
 // Each workload of `sources` is a network of its own. Its architectures replace the space file's.

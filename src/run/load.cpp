@@ -2,27 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
 #include <set>
 
 namespace tilewright {
 namespace {
-
-void check_output(const std::string& path, const std::vector<std::string>& taken) {
-  namespace fs = std::filesystem;
-  std::error_code ignored;
-  if (fs::is_directory(path, ignored))
-    throw BadInput({path}, "cannot write it: it is a folder", "");
-  if (fs::is_other(fs::status(path, ignored))) return;  // A device or a pipe.
-  const fs::path target = fs::weakly_canonical(fs::absolute(path), ignored);
-  if (!target.empty() && !fs::is_directory(target.parent_path(), ignored)) {
-    throw BadInput({path}, "cannot write it: its folder does not exist", "");
-  }
-  for (const std::string& other : taken) {
-    if (target.empty() || target != fs::weakly_canonical(fs::absolute(other), ignored)) continue;
-    throw BadInput({path}, "this run already reads or writes that file", "choose another name");
-  }
-}
 
 // The widths of the products' factors that do not come from the chip, and are not the chip's.
 std::set<int> own_widths(const Job& job, bool floating) {
@@ -50,25 +33,9 @@ std::string precision_text(const Precision& precision) {
 
 }  // namespace
 
-std::vector<std::string> inputs_of(const JobSources& sources) {
-  std::vector<std::string> inputs;
-  for (const auto* part : {&sources.workloads, &sources.architectures, &sources.mappings}) {
-    inputs.insert(inputs.end(), part->begin(), part->end());
-  }
-  return inputs;
-}
-
-void check_outputs(const std::vector<std::string>& outputs, std::vector<std::string> inputs) {
-  for (const std::string& path : outputs) {
-    if (path.empty()) continue;
-    check_output(path, inputs);
-    inputs.push_back(path);
-  }
-}
-
 Job start_job(const JobSources& sources, const LoadOptions& options,
               const std::vector<std::string>& outputs, Notices& notices) {
-  check_outputs(outputs, inputs_of(sources));
+  reserve_outputs(outputs);
   Job job = load_job(sources, options, notices);
   if (!options.bits) note_widths(job, notices);
   return job;

@@ -4,19 +4,13 @@
 #include <vector>
 
 #include "io/job.h"
+#include "io/run_files.h"
 
 // How a front end starts a run.
 
 namespace tilewright {
 
-// Every name and path among them.
-std::vector<std::string> inputs_of(const JobSources& sources);
-
-// Refuses, before any work is done, an output that cannot be written, or that would replace an
-// input or another output. Empty paths are passed over.
-void check_outputs(const std::vector<std::string>& outputs, std::vector<std::string> inputs);
-
-// As load_job(), after check_outputs() and with note_widths().
+// As load_job(), after reserve_outputs() and with note_widths().
 Job start_job(const JobSources& sources, const LoadOptions& options,
               const std::vector<std::string>& outputs, Notices& notices);
 

@@ -111,7 +111,7 @@ levels:
   - {memory: store, component: mram, size: 16 KiB, width: 32, shared_across: [cols]}
   - {compute: mac, pj: 1, area_mm2: 0.5}
 units:
-  - {compute: vector, below: store, lanes: 3, area_mm2: 1}
+  - {compute: vector, below: store, lanes: 3, pj: 0, area_mm2: 1}
 )";
   const std::string table = save("costs.csv", kMram);
 };

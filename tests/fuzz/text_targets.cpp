@@ -69,8 +69,8 @@ void read_space(const std::string& path, const Job& job) {
   const SpaceFile file{read_yaml(path)};
   file.architectures();
   const explore::DesignSpace space = file.space_around(job.chip.value(), notices);
-  std::vector<explore::Workload> workloads(1);
-  file.weigh({"workload"}, workloads);
+  file.weights({{"workload"}});
+  file.sizes({{"workload"}});
   explore::Design last;
   for (const explore::Axis& axis : space.axes) last.push_back(static_cast<int>(axis.size()) - 1);
   build(space, costs_of(space.base), last);

@@ -58,7 +58,7 @@ ModelWriter::Options options_of(const ModelOperator& op, flatbuffers::FlatBuffer
   }
   if (op.op == "DEPTHWISE_CONV_2D") {
     return {Depthwise,
-            wire::CreateDepthwise(out, !same, x, y, at(dilations, 1), at(dilations, 0)).Union()};
+            wire::CreateDepthwise(out, !same, x, y, 0, at(dilations, 1), at(dilations, 0)).Union()};
   }
   if (op.op.starts_with("CONV_3D")) {
     return {Conv3d, wire::CreateConv3d(out, !same, y, at(strides, 2), x, at(dilations, 0),

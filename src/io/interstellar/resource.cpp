@@ -24,8 +24,10 @@ class ResourceReader {
     Architecture& chip = resource_.chip;
     chip.where = file_.where();
     chip.name = std::filesystem::path{chip.where.file}.stem();
-    chip.assume = {
-        .short_tiles_in_full = true, .timing = TimingModel::compute, .reuse_across_levels = false};
+    chip.assume = {.short_tiles_in_full = true,
+                   .timing = TimingModel::compute,
+                   .reuse_across_levels = false,
+                   .reloads_each_layer = true};
     chip.assume.compute_holds.values.fill(file_.has("mac_capacity") &&
                                           file_.at("mac_capacity").count(0) > 0);
     chip.constraints = {.even = true, .divisors = true, .bypass = false, .where = chip.where};

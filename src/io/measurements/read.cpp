@@ -5,6 +5,7 @@
 
 #include "core/duration.h"
 #include "core/units.h"
+#include "core/widths.h"
 #include "io/csv/table.h"
 #include "io/measurements/measurements.h"
 #include "io/measurements/words.h"
@@ -221,7 +222,8 @@ class RunReader {
     Layer layer = native::read_layer(yaml.root, name, {}, notices_);
     layer.where = rows_.here();
     for (Operand& operand : layer.operands) {
-      operand.floating |= bits.empty();  // It takes the chip's precision.
+      // Without a width, or as a wide float, it takes the chip's precision.
+      operand.floating = bits.empty() || (operand.floating && operand.bits >= kWideFloatBits);
       const std::string column = fmt::format("{}_density", name_of(operand.role));
       const std::string density = decimal(column);
       const bool percent = unit(column) == "%" && parse_number(density);

@@ -16,8 +16,8 @@ Keys operator+(Keys a, const Keys& b) {
 }
 
 Keys workload_keys() {
-  return {"version", "name",    "description", "dims",     "tensors",
-          "inputs",  "outputs", "layers",      "subgraphs"};
+  return {"version", "name",    "description", "dims",      "tensors",
+          "inputs",  "outputs", "layers",      "subgraphs", "requantise"};
 }
 
 Keys chip_keys() {

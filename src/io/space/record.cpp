@@ -10,6 +10,7 @@
 
 #include "io/file.h"
 #include "io/native/write.h"
+#include "io/run_files.h"
 
 namespace tilewright::explore {
 namespace {
@@ -41,6 +42,7 @@ Record::Record(const std::string& path, const Setup& setup, Notices& notices)
   if (flock(fileno(file_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     throw BadInput({path}, "another sweep is writing this record", "wait, or choose another name");
   }
+  const RunFiles apart;  // A record is the one output that its run also reads.
   const std::string text = read_file(path);
   if (!text.starts_with(kHeader) && !kHeader.starts_with(text)) {
     throw BadInput({path}, "this is no record of a sweep, or one of a later version",

@@ -16,8 +16,11 @@ namespace {
 
 using native::optional;
 
-double positive(const Yaml& value) {
-  if (value.number() > 0) return value.number();
+// `parse` reads a quantity that may have a unit.
+double positive(const Yaml& value,
+                double (*parse)(std::string_view, const SourceLocation&) = nullptr) {
+  const double number = parse != nullptr ? parse(value.text(), value.where()) : value.number();
+  if (number > 0) return number;
   value.fail(fmt::format("'{}' is {}", value.key(), value.text()), "it must be above zero");
 }
 
@@ -29,11 +32,12 @@ explore::Limits read_limits(const Yaml& map, double clock_mhz) {
                      "add 'clock_mhz' to this file");
   }
   explore::Limits limits;
-  if (const auto area = map.find("area_mm2")) limits.area_mm2 = positive(*area);
-  if (const auto power = map.find("power_mw")) limits.power_mw = positive(*power);
+  if (const auto area = map.find("area_mm2")) limits.area_mm2 = positive(*area, parse_area);
+  if (const auto power = map.find("power_mw")) limits.power_mw = positive(*power, parse_milliwatts);
   if (const auto cycles = map.find("cycles")) limits.cycles = positive(*cycles);
   if (const auto latency = map.find("latency_ms")) {
-    limits.cycles = std::min(limits.cycles, positive(*latency) * clock_mhz * 1e3);
+    limits.cycles =
+        std::min(limits.cycles, positive(*latency, parse_milliseconds) * clock_mhz * 1e3);
   }
   return limits;
 }

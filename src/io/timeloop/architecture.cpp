@@ -53,7 +53,7 @@ class DesignReader {
     Architecture& chip = design_.chip;
     chip.where = architecture.where();
     chip.name = std::filesystem::path{chip.where.file}.stem();
-    chip.assume = {.partial_sums_to_all = true};
+    chip.assume = {.partial_sums_to_all = true, .reloads_each_layer = true};
     chip.constraints = {.even = true, .divisors = true, .where = chip.where};
     std::vector<Yaml> inherited;
     read_nodes(architecture.at("nodes"), inherited);

@@ -263,7 +263,8 @@ Architecture read_hardware(const YamlFile& file, Notices& notices) {
                  .partial_sums_to_all = true,
                  .wide_until_reduced = false,
                  .moves_padding = true,
-                 .timing = TimingModel::ports};
+                 .timing = TimingModel::ports,
+                 .reloads_each_layer = true};
   chip.assume.compute_holds[Role::weight] = chip.assume.compute_holds[Role::input] = true;
   chip.constraints.bypass = false;
   price_automatic(chip, notices);
