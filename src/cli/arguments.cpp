@@ -66,12 +66,7 @@ void declare_load_options(Flags& flags, LoadOptions& options) {
              .repeats = true},
             [&](const std::string& text) {
               const auto [name, value] = split_assignment(text, "input=0.4");
-              const std::optional<Role> role = native::role_named(name);
-              if (!role) {
-                throw BadInput({}, fmt::format("'{}' is no role", name),
-                               suggest(name, {"weight", "input", "output"}));
-              }
-              options.densities[*role] = parse_density(value, {});
+              native::set_density(options.densities, name, value);
             });
 }
 

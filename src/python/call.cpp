@@ -1,6 +1,7 @@
 #include "python/call.h"
 
 #include "core/units.h"
+#include "io/native/keys.h"
 #include "run/load.h"
 #include "run/settings.h"
 
@@ -32,9 +33,7 @@ LoadOptions Call::load_options() const {
     std::vector<Count>& shape = load.shapes[name];
     for (const std::string& size : sizes) shape.push_back(size_of(name, size));
   }
-  for (const auto& [role, share] : densities) {
-    load.densities[parse_named(role, kRoles)] = parse_density(share, {});
-  }
+  for (const auto& [role, share] : densities) native::set_density(load.densities, role, share);
   if (const auto bits = count("bits", kMaxBits)) load.bits = static_cast<int>(*bits);
   return load;
 }

@@ -52,6 +52,18 @@ TEST_F(Widths, OnlyAModelThatIsNotQuantisedTakesTheChipsPrecision) {
   EXPECT_EQ(total_with("{W: int4, I: float16, O: float16}"), total_with("{W: 4, I: 16, O: 16}"));
 }
 
+TEST_F(Widths, ActivationsAreTheInputAndTheOutputUnlessTheyHaveTheirOwn) {
+  EXPECT_EQ(total_with("{weights: 4, activations: 16}"), total_with("{W: 4, I: 16, O: 16}"));
+  EXPECT_EQ(total_with("{O: 32, activations: 16}"), total_with("{I: 16, O: 32}"));
+  const auto with = [&](const std::string& flags) {
+    return run("convert fc.yaml --to native " + flags).out;
+  };
+  const std::string each = with("--density input=0.5 --density output=0.25");
+  EXPECT_THAT(each, HasSubstr("0.25"));
+  EXPECT_EQ(with("--density activations=0.5 --density output=0.25"), each);
+  EXPECT_EQ(with("--density output=0.25 --density activations=0.5"), each);
+}
+
 TEST_F(Widths, AFileMayAskForTheChipsPrecisionAndKeepsThatWhenConverted) {
   const Json plain = total_with("8");
   EXPECT_EQ(total_with("{W: float4, I: float32}", "requantise: true\n"), plain);

@@ -86,19 +86,36 @@ Role require_role(const std::string& word, const Yaml& place) {
   place.fail(fmt::format("'{}' is no role", word), suggest(word, {"weight", "input", "output"}));
 }
 
-std::vector<Role> require_roles(const std::string& word, const Yaml& place) {
+std::vector<Role> roles_named(const std::string& word, const SourceLocation& where) {
   if (is_activations(word)) return {Role::input, Role::output};
-  return {require_role(word, place)};
+  if (const auto role = role_named(word)) return {*role};
+  throw BadInput(where, fmt::format("'{}' is no role", word),
+                 suggest(word, {"weight", "input", "output", "activations"}));
+}
+
+std::vector<Yaml> activations_first(const std::vector<Yaml>& entries) {
+  std::vector<Yaml> sorted;
+  for (const Yaml& entry : entries) {
+    sorted.insert(is_activations(entry.key()) ? sorted.begin() : sorted.end(), entry);
+  }
+  return sorted;
 }
 
 std::vector<std::pair<Role, Yaml>> by_role(const std::vector<Yaml>& entries) {
   std::vector<std::pair<Role, Yaml>> values;
-  for (const Yaml& entry : entries) {
-    for (const Role role : require_roles(entry.key(), entry)) {
-      values.emplace(is_activations(entry.key()) ? values.begin() : values.end(), role, entry);
-    }
+  for (const Yaml& entry : activations_first(entries)) {
+    for (const Role role : roles_named(entry.key(), entry.where()))
+      values.emplace_back(role, entry);
   }
   return values;
+}
+
+void set_density(PerRole<std::optional<Density>>& densities, const std::string& word,
+                 const std::string& share) {
+  const Density density = parse_density(share, {});
+  for (const Role role : roles_named(word, {})) {
+    if (!is_activations(word) || !densities[role]) densities[role] = density;
+  }
 }
 
 void require_known(const std::string& name, const Keys& known, const std::string& lack,

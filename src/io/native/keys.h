@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "core/effects.h"
 #include "core/layer.h"
 #include "io/yaml.h"
 
@@ -45,11 +47,17 @@ std::optional<Role> role_named(const std::string& word);
 Role require_role(const std::string& word, const Yaml& place);
 
 // The same, or the input and the output for "activations".
-std::vector<Role> require_roles(const std::string& word, const Yaml& place);
+std::vector<Role> roles_named(const std::string& word, const SourceLocation& where);
 
-// Each role that the entries of a map name, with its value. A role's own entry comes after that of
-// "activations", and so prevails.
+// A role's or an operand's own entry comes after that of "activations", and so prevails.
+std::vector<Yaml> activations_first(const std::vector<Yaml>& entries);
+
+// Each role that the entries of a map name, with its value, in that order.
 std::vector<std::pair<Role, Yaml>> by_role(const std::vector<Yaml>& entries);
+
+// Sets the density of the roles that `word` names. A role's own prevails here too.
+void set_density(PerRole<std::optional<Density>>& densities, const std::string& word,
+                 const std::string& share);
 
 // Throws unless `name` is among `known`: "the chip has no memory 'x'".
 void require_known(const std::string& name, const Keys& known, const std::string& lack,

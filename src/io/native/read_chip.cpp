@@ -290,7 +290,7 @@ class ChipReader {
       memory.holds = {};
       for (const Yaml& item : holds->items()) {
         if (same_word(item.text(), "none")) continue;
-        for (const Role role : require_roles(item.text(), item)) memory.holds[role] = true;
+        for (const Role role : roles_named(item.text(), item.where())) memory.holds[role] = true;
       }
     }
     read_word_width(map, "width", memory.width);

@@ -100,7 +100,7 @@ void read_bits(const Yaml& entry, Layer& layer) {
   if (bits.is_scalar()) {
     for (Operand& operand : layer.operands) set(operand, bits);
   } else {
-    for (const Yaml& value : bits.entries()) {
+    for (const Yaml& value : activations_first(bits.entries())) {
       for (Operand* operand : operands_keyed(value, layer)) set(*operand, value);
     }
   }
@@ -109,7 +109,7 @@ void read_bits(const Yaml& entry, Layer& layer) {
 }
 
 void read_densities(const Yaml& map, Layer& layer) {
-  for (const Yaml& value : map.entries()) {
+  for (const Yaml& value : activations_first(map.entries())) {
     for (Operand* operand : operands_keyed(value, layer)) {
       operand->density = parse_density(value.text(), value.where());
     }
@@ -187,7 +187,9 @@ std::vector<Operand*> operands_keyed(const Yaml& entry, Layer& layer) {
   Keys names;
   for (Operand& operand : layer.operands) {
     if (operand.name == entry.key()) return {&operand};
-    if (role_named(entry.key()) == operand.role || same_word(operand.name, entry.key())) {
+    const bool by_role = is_activations(entry.key()) ? operand.role != Role::weight
+                                                     : role_named(entry.key()) == operand.role;
+    if (by_role || same_word(operand.name, entry.key())) {
       found.push_back(&operand);
     }
     names.push_back(operand.name);
