@@ -150,8 +150,8 @@ void Sweep::resume(Notices& notices) {
   }
   if (any || queue_.empty()) return;
   notices.emplace_back(
-      "the record's results are of other chips, workloads or settings; they are kept, and not "
-      "used");
+      "the record's results are of other chips, workloads or settings, or of another version; they "
+      "are kept, and not used");
 }
 
 explore::Rivals Sweep::rivals() const {

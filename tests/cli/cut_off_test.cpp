@@ -1,6 +1,4 @@
 // A search that was cut off says so, and a sweep does not take it for finished.
-#include <sstream>
-
 #include "cli/command_test.h"
 
 namespace tilewright::testing {
@@ -11,18 +9,6 @@ using ::testing::Not;
 
 class CutOff : public InputsTest {
  protected:
-  // The record as a version that knew no `cut_off` wrote it.
-  void age_record(bool proven) const {
-    std::istringstream lines(read("record.jsonl"));
-    std::string text;
-    for (std::string line; std::getline(lines, line);) {
-      Json row = Json::parse(line);
-      if (row.erase("cut_off") > 0) row["proven"] = proven;
-      text += row.dump() + '\n';
-    }
-    write("record.jsonl", text);
-  }
-
   const std::string sweep = " --space space.yaml --record record.jsonl";
 };
 
@@ -61,23 +47,10 @@ TEST_F(CutOff, ASweepSearchesSuchARowAgain) {
   }
 }
 
-TEST_F(CutOff, ASweepKeepsAFinishedScheduleUnlessItsRowCannotTell) {
+TEST_F(CutOff, ASweepKeepsAFinishedSchedule) {
   write("space.yaml", "arch: tpu\nvary: {rows.size: 4}\nsearch_seconds: 600\nschedule: true");
   ASSERT_EQ(json("explore net.yaml" + sweep)["designs"][0]["cut_off"], false);
   EXPECT_EQ(json("explore net.yaml" + sweep)["resumed"], 1);
-  age_record(false);
-  EXPECT_EQ(json("explore net.yaml" + sweep)["resumed"], 0);
-}
-
-TEST_F(CutOff, AnOlderRowOfLayersStandsOnlyWithItsProof) {
-  write("space.yaml", "arch: tpu\nvary: {rows.size: 4}\nsearch_seconds: 600");
-  json("explore net.yaml" + sweep);
-  const std::string record = read("record.jsonl");
-  for (const bool proven : {false, true}) {
-    write("record.jsonl", record);
-    age_record(proven);
-    EXPECT_EQ(json("explore net.yaml" + sweep)["resumed"], proven ? 1 : 0);
-  }
 }
 
 }  // namespace

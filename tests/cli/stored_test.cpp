@@ -141,8 +141,11 @@ TEST_F(Stored, ASpaceAndItsRecord) {
   EXPECT_NEAR(costs[3].energy_pj, kMappedPj, kDigits);
   EXPECT_EQ(costs[3].cycles, kMappedCycles);
 
-  const Json designs =
-      json("explore workload.yaml --space space.yaml --no-skip --record record.jsonl")["designs"];
+  // The lines are of least energy in a narrower mapping space, so their proofs no longer hold.
+  const Json sweep =
+      json("explore workload.yaml --space space.yaml --no-skip --record record.jsonl");
+  const Json& designs = sweep["designs"];
+  EXPECT_EQ(sweep["resumed"], 0);
   EXPECT_THAT(standard_error(), Not(HasSubstr("record.jsonl")));
   EXPECT_THAT(read("record.jsonl"), StartsWith(record));
   ASSERT_EQ(designs.size(), 4);

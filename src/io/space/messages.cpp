@@ -136,9 +136,8 @@ Reply read_reply(std::string_view line) {
                     .reason = json.at("reason")};
     for (const Json& cost : json.at("networks")) outcome.networks.push_back(cost_of(cost));
     if (json.contains("envelope")) outcome.envelope = envelope_of(json.at("envelope"));
-    outcome.cut_off =
-        json.value("cut_off", outcome.kind == Outcome::Kind::measured && !outcome.proven);
-    return Reply{json.at("design"), outcome, json.at("key"), json.contains("cut_off")};
+    outcome.cut_off = json.value("cut_off", false);
+    return Reply{json.at("design"), outcome, json.at("key")};
   });
 }
 

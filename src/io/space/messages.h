@@ -26,8 +26,7 @@ struct Task {
 struct Reply {
   int id = 0;
   Outcome outcome;
-  std::string key;            // In a record: a hash of the setup and the candidate.
-  bool tells_cut_off = true;  // Where a line does not, only a proof shows that its search ended.
+  std::string key;  // In a record: a hash of the setup and the candidate.
 };
 
 std::string write_setup(const Setup& setup);

@@ -17,6 +17,10 @@ namespace {
 
 constexpr std::string_view kHeader = R"({"record":"tilewright explore","version":1})";
 
+// Part of every key. A change to the mapping space or to the costs needs a new text here, so that
+// no line is reused whose proof or bound held only before it.
+constexpr std::string_view kSearchRevision = "search 2";
+
 // FNV-1a, which unlike std::hash is the same in every build.
 std::uint64_t hash_of(std::string_view text, std::uint64_t hash = 0xcbf29ce484222325) {
   for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001b3;
@@ -35,7 +39,7 @@ std::FILE* open_regular(const std::string& path) {
 
 Record::Record(const std::string& path, const Setup& setup, Notices& notices)
     : path_(path),
-      setup_hash_(hash_of(write_setup(setup))),
+      setup_hash_(hash_of(write_setup(setup), hash_of(kSearchRevision))),
       file_(open_regular(path), std::fclose) {
   if (!file_) fail();
   // Some network file systems have no locks, and then fail in another way.
@@ -51,10 +55,10 @@ Record::Record(const std::string& path, const Setup& setup, Notices& notices)
   const std::size_t whole = text.rfind('\n') + 1;
   if (ftruncate(fileno(file_.get()), static_cast<off_t>(whole)) != 0) fail();
   if (whole == 0) write(std::string{kHeader});
-  read(std::string_view{text}.substr(0, whole), setup, notices);
+  read(std::string_view{text}.substr(0, whole), setup.workloads.size(), notices);
 }
 
-void Record::read(std::string_view lines, const Setup& setup, Notices& notices) {
+void Record::read(std::string_view lines, std::size_t workloads, Notices& notices) {
   for (int number = 1; !lines.empty(); ++number) {
     const std::string_view line = lines.substr(0, lines.find('\n'));
     lines.remove_prefix(line.size() + 1);
@@ -62,10 +66,8 @@ void Record::read(std::string_view lines, const Setup& setup, Notices& notices) 
     try {
       Reply reply = read_reply(line);
       const Outcome& outcome = reply.outcome;
-      const bool fits = outcome.kind != Outcome::Kind::measured ||
-                        outcome.networks.size() == setup.workloads.size();
-      // Such a line of a schedule may also hide a failure for want of time, or riders' cycles.
-      if (setup.method.schedule && !reply.tells_cut_off) reply.outcome.cut_off = true;
+      const bool fits =
+          outcome.kind != Outcome::Kind::measured || outcome.networks.size() == workloads;
       outcomes_[fits ? reply.key : ""] = std::move(reply.outcome);
     } catch (const BadInput&) {
       notices.push_back(located({path_, number}, "this line is damaged, and is passed over"));

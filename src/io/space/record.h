@@ -26,7 +26,7 @@ class Record {
   void append(const Reply& reply, const std::vector<Setting>& settings);
 
  private:
-  void read(std::string_view lines, const Setup& setup, Notices& notices);
+  void read(std::string_view lines, std::size_t workloads, Notices& notices);
   void write(const std::string& line);
   [[noreturn]] void fail() const;
 
