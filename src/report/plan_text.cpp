@@ -95,6 +95,14 @@ std::string capacity_line(const Plan& plan, Count capacity) {
                        bytes(capacity - bytes_to_declare(plan)), bytes(capacity));
   }
   if (allocation.fit == Fit::fits) return fmt::format("It fits {}.\n", bytes(capacity));
+  std::vector<std::string> fitting;
+  for (const Declaration& declaration : plan.declarations) {
+    if (declaration.bytes <= capacity) fitting.push_back(declaration.kernels);
+  }
+  if (!fitting.empty()) {
+    return fmt::format("It fits {} only with these kernels: {}.\n", bytes(capacity),
+                       fmt::join(fitting, ", "));
+  }
   if (allocation.fit == Fit::impossible)
     return fmt::format("It cannot fit {}: proven.\n", bytes(capacity));
   return fmt::format("No fit in {} was found, nor a proof that there is none.\n", bytes(capacity));

@@ -50,6 +50,20 @@ def test_a_capacity_judges_the_size_to_declare(bench: Bench) -> None:
     assert f"It cannot fit {report['arena_bytes']:,} B: proven" in short.stdout
 
 
+def test_no_proof_is_claimed_against_a_capacity_that_some_kernels_meet(bench: Bench) -> None:
+    model = NETWORKS["residuals_int8"]()
+    report = bench.plan(model)[1]
+    capacity = report["kernels"]["reference"]["declare_bytes"]
+    assert capacity < report["declare_bytes"]
+    short = bench.command(model, "plan", "--capacity", str(capacity))
+    assert short.returncode == 1
+    assert f"It fits {capacity:,} B only with these kernels: reference" in short.stdout
+    assert (
+        '"proven": false'
+        in bench.command(model, "plan", "--capacity", str(capacity), "--json").stdout
+    )
+
+
 def test_the_headline_is_enough_for_every_library(bench: Bench) -> None:
     report = bench.plan(NETWORKS["residuals_int8"]())[1]
     sizes = {name: row["declare_bytes"] for name, row in report["kernels"].items()}

@@ -55,12 +55,15 @@ std::vector<Kernels> libraries_for(const Model& model, Reuse reuse) {
   return {kKernelLibraries.begin(), kKernelLibraries.end()};
 }
 
-// No plan needs less than `least` declared.
+// No plan needs less than `least` declared, for all kernels. A fit with some disproves
+// "impossible".
 void judge_capacity(Plan& plan, Count least, std::optional<Count> capacity) {
   Fit& fit = plan.areas.front().allocation.fit;
   fit = Fit::fits;
   if (!capacity || bytes_to_declare(plan) <= *capacity) return;
-  fit = least > *capacity ? Fit::impossible : Fit::out_of_time;
+  const bool fits_some = std::ranges::any_of(
+      plan.declarations, [&](const Declaration& row) { return row.bytes <= *capacity; });
+  fit = least > *capacity && !fits_some ? Fit::impossible : Fit::out_of_time;
 }
 
 // Steps' totals, from what each span adds.
