@@ -21,8 +21,7 @@ bool is_quantised(const Network& network) {
 
 // Visits the `floating` flag of each tensor and operand that has it set, but should keep its width.
 template <class AnyNetwork, class Visit>
-void for_each_kept_float(AnyNetwork& network, Visit visit) {
-  const bool quantised = is_quantised(network);
+void for_each_kept_float(AnyNetwork& network, bool quantised, Visit visit) {
   const auto check = [&](auto& value) {
     if (value.floating && (quantised || value.bits < kWideFloatBits)) visit(value.floating);
   };
@@ -36,13 +35,14 @@ void for_each_kept_float(AnyNetwork& network, Visit visit) {
 
 }  // namespace
 
-void keep_own_widths(Network& network) {
-  for_each_kept_float(network, [](bool& floating) { floating = false; });
+void keep_own_widths(Network& network, bool known_quantised) {
+  for_each_kept_float(network, known_quantised || is_quantised(network),
+                      [](bool& floating) { floating = false; });
 }
 
 bool keeps_own_widths(const Network& network) {
   bool keeps = true;
-  for_each_kept_float(network, [&](bool /*floating*/) { keeps = false; });
+  for_each_kept_float(network, is_quantised(network), [&](bool /*floating*/) { keeps = false; });
   return keeps;
 }
 

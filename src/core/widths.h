@@ -11,7 +11,8 @@ inline constexpr int kWideFloatBits = 16;
 
 // In a quantised model, one in which a product has a narrow float or an integer of up to 16 bits
 // as a factor, no operand or tensor stays `floating`. In any other, no narrow float does.
-void keep_own_widths(Network& network);
+// `known_quantised` is for a file that says so itself, and so need have no such product.
+void keep_own_widths(Network& network, bool known_quantised = false);
 
 // Whether keep_own_widths() would leave the network as it is.
 bool keeps_own_widths(const Network& network);

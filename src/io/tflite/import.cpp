@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <set>
 
+#include "core/widths.h"
 #include "io/tflite/compiled.h"
 #include "io/tflite/layers.h"
 #include "io/tflite/shapes.h"
@@ -131,21 +132,7 @@ Operator import_operator(const Model& model, const ModelOperator& source, const 
   return op;
 }
 
-// A model with quantised tensors was made for its widths, so its floating-point ones keep theirs.
-void keep_widths_if_quantised(const Model& model, Network& network) {
-  const auto quantised = [](const ModelTensor& tensor) {
-    return tensor.scales > 0 && !tensor.floating();
-  };
-  if (std::ranges::none_of(model.tensors, quantised)) return;
-  for (Tensor& tensor : network.tensors) tensor.floating = false;
-  for (Subgraph& subgraph : network.subgraphs) {
-    for (Operator& op : subgraph.operators) {
-      for (Layer& layer : op.layers) {
-        for (Operand& operand : layer.operands) operand.floating = false;
-      }
-    }
-  }
-}
+bool is_quantised(const ModelTensor& tensor) { return tensor.scales > 0 && !tensor.floating(); }
 
 // The file's constants and options are made for the inputs' stored shapes.
 void check_shapes(const Model& model, const Network& network, const LoadOptions& options,
@@ -196,7 +183,7 @@ Network import_network(const Model& model, const LoadOptions& options, Notices& 
     }
     network.subgraphs.push_back(std::move(subgraph));
   }
-  keep_widths_if_quantised(model, network);
+  keep_own_widths(network, std::ranges::any_of(model.tensors, is_quantised));
   count_npu_scratch_once(model, network);
   check_shapes(model, network, options, notices);
   return network;
