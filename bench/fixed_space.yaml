@@ -1,6 +1,7 @@
 # 1,000 designs with filters on one axis and channels on the other.
 version: 1
 arch: fixed_unrolling.yaml
+objective: energy
 vary:
   columns.size: {from: 4, to: 64}
   rows.size: {from: 4, to: 64}

@@ -1,6 +1,7 @@
 # 100 designs on which any dimension may be unrolled on any axis.
 version: 1
 arch: no_bypass.yaml
+objective: energy
 vary:
   columns.size: [8, 12, 16, 24, 32]
   rows.size: [8, 16]

@@ -11,7 +11,7 @@ from onnx_file import write_residual_blocks
 # Ten times the layers may cost so many times the CPU time or memory: n log n, and some noise.
 MOST_GROWTH = 13
 # No search ends for lack of time, which would hide its growth.
-SEARCH = ("--arch", "edge", "--threads", "1", "--time-limit", "600")
+SEARCH = ("--arch", "edge", "--objective", "energy", "--threads", "1", "--time-limit", "600")
 
 # Writes a network of so many blocks into a folder, and returns the arguments that name it.
 Family = Callable[[Path, int], list[str]]

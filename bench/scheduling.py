@@ -21,8 +21,9 @@ PEER_TIMES_OURS = 100
 PEER_MOST_SECONDS = 120
 
 
-def schedule(network: str | Path, chip: str | Path, *flags: str) -> Run:
-    return run_once(["schedule", str(network), "--arch", str(chip), "--threads", "2", *flags])
+def schedule(network: str | Path, chip: str | Path, *flags: str, objective: str = "energy") -> Run:
+    search = ("--objective", objective, "--threads", "2")
+    return run_once(["schedule", str(network), "--arch", str(chip), *search, *flags])
 
 
 def gain(run: Run, figure: str) -> float:
@@ -88,7 +89,7 @@ def memory() -> Iterator[Row]:
             if model.get("vela_size_sram_bytes") and model["vela_cpu_operators"] <= 1
         ]
     for network, most in cases:
-        run = schedule(network, "edge", "--objective", "memory")
+        run = schedule(network, "edge", objective="memory")
         peak = run.result["total"]["peak_bytes"]
         yield Row(Path(network).stem, run, f"{peak:,} B, target {most:,}", quality_met=peak <= most)
 
@@ -99,8 +100,8 @@ def gpt3(bits: int, objective: str) -> Run:
     with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
         file.write(chip.replace("accumulator: 8", f"accumulator: {bits}"))
         file.flush()
-        flags = ["--bits", str(bits), "--objective", objective, "--time-limit", "600"]
-        return schedule("bench/gpt3.yaml", file.name, *flags)
+        flags = ["--bits", str(bits), "--time-limit", "600"]
+        return schedule("bench/gpt3.yaml", file.name, *flags, objective=objective)
 
 
 def run_peer(python: str, mode: str, seconds: int) -> tuple[float, float | None]:

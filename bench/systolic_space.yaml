@@ -2,6 +2,7 @@
 version: 1
 arch: gemmini
 constraints: {levels: {rows: {allow: [channel]}}}
+objective: energy
 vary:
   columns.size: {from: 4, to: 64}
   rows.size: {from: 4, to: 64}

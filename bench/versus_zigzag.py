@@ -95,7 +95,7 @@ def shipped_chips() -> Iterator[Row]:
             if chip == WITHOUT_DRAM:
                 yield refusal(network)
                 continue
-            run = run_once(map_arguments(network, chip))
+            run = run_once([*map_arguments(network, chip), "--objective", "energy"])
             yield Row(f"{Path(network).stem} {chip}", run, proof_of(run)[0])
 
 
@@ -103,7 +103,7 @@ def free_unrolling() -> Iterator[Row]:
     for chip in chips():
         if chip != WITHOUT_DRAM:
             workload, hardware, _ = files(NETWORKS[0], chip)
-            run = run_once(["map", workload, "--arch", hardware])
+            run = run_once(["map", workload, "--arch", hardware, "--objective", "energy"])
             quality, gap = proof_of(run)
             yield Row(f"resnet18 {chip}", run, quality, 10, 500, gap <= 0.01)
 

@@ -94,7 +94,7 @@ void compare_search(Json files, const LayerCost& published, const Session& sessi
   MapRequest request{make_problem(*layers_of(job.network).at(0), job.chip.value())};
   request.constraints =
       job.chip->constraints & job.directive_for(request.problem, notices).constraints;
-  MapOptions options;
+  MapOptions options{.objective = Objective::energy};  // For files that name none.
   for (const Objective objective : kAllObjectives) {
     if (name_of(objective) == job.objective) options.objective = objective;
   }
