@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import constraints
 import exploring
 import growth
 import mapping
@@ -21,6 +22,7 @@ SUITES: dict[str, Callable[[], Iterator[Row]]] = {
     "hard": mapping.hard_case,
     "threads": mapping.two_threads,
     "tail": random_pairs.tail,
+    "constraints": constraints.never_better,
     "models": planning.models,
     "buffers": planning.many_buffers,
     "fits": planning.tight_fits,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 #include <tuple>
 
 #include "mapper/gauges.h"
@@ -21,20 +22,27 @@ const HoldRule& rule_of(const Space& space, const Slot& slot) {
 }  // namespace
 
 ChainSearch::ChainSearch(Draft& draft, Lookahead& lookahead)
-    : draft_(draft), space_(draft.space()), lookahead_(lookahead) {
+    : draft_(draft), space_(draft.space()), lookahead_(lookahead), transfers_(draft) {
   for (int d = 0; d < space_.dimensions(); ++d) {
     if (space_.problem.layer.dimensions[d].sequential) sequential_ |= 1U << d;
   }
   for (int o = 0; o < space_.operands(); ++o) {
-    reused_.push_back(space_.any_loop_counts
-                          ? kAllDimensions
-                          : space_.ignored[o] | space_.windowed[o] | space_.capped[o]);
+    // Marks of two operands can slide along one loop only from one place.
+    const auto is_shared = [&](int d) {
+      return has(space_.windowed[o], d) && space_.window_operand[d] < 0;
+    };
+    reused_.push_back(
+        space_.any_loop_counts ||
+                std::ranges::any_of(std::views::iota(0, space_.dimensions()), is_shared)
+            ? kAllDimensions
+            : space_.ignored[o] | space_.windowed[o] | space_.capped[o]);
   }
 }
 
 void ChainSearch::run() {
   options_.clear();
   lookahead_.prepare();
+  transfers_.prepare();
   pin(0);
 }
 
@@ -97,10 +105,20 @@ void ChainSearch::pin(int loop) {
   }
 }
 
+// Once a strand is decided, its rows and transfers bound those of the mark.
+bool ChainSearch::shapes_prune(const Move& move, int step) const {
+  const PricedLink& link = *move.slot->link;
+  const std::uint32_t open = move.open[step + 1];
+  if (link.surcharge == nullptr || !link.monotone || open == 0 || open == move.open[step])
+    return false;
+  draft_.judge().tick();
+  return draft_.prunes(draft_.bound_with_shapes(*move.slot, open));
+}
+
 void ChainSearch::descend(const Past& past) {
   if (draft_.finished()) return draft_.finish();
   if (draft_.overgrown()) throw Interrupted{};
-  if (lookahead_.prunes()) return;
+  if (transfers_.prunes() || lookahead_.prunes()) return;
   for (int o = 0; o < space_.operands(); ++o) {
     if (draft_.next_slot(o) == draft_.end_slot(o)) continue;
     start_moves(o, past);
@@ -117,10 +135,16 @@ DimensionSet ChainSearch::sliding_subsumes(const Slot& slot) const {
     if (index.terms.size() != 2) continue;
     for (int i = 0; i < 2; ++i) {
       const Term& partner = index.terms[1 - i];
-      const Seat& seat = space_.seats[partner.dimension];
-      if (partner.coefficient == 1 && draft_.may_slide(slot, index.terms[i].dimension) &&
-          !space_.in_lanes(*draft_.table(seat.strand).unrolling().dimensions[seat.member],
-                           slot.link->link.child)) {
+      const int d = index.terms[i].dimension;
+      const int memory = slot.link->link.child;
+      // A larger tile may suit a later mark's lanes, or fit the window's own shape better.
+      const auto is_open = [&](int own) {
+        return space_.in_lanes(draft_.unrolling_of(own), memory) ||
+               (draft_.unrolling_of(own).movable && (draft_.gains_to_come(own) & kIdlesLanes) != 0);
+      };
+      if (partner.coefficient == 1 && draft_.may_slide(slot, d) && space_.window_operand[d] >= 0 &&
+          !is_open(d) && !is_open(partner.dimension) &&
+          draft_.table(space_.seats[d].strand).runs_are_always_best()) {
         set |= 1U << index.terms[i].dimension;
       }
     }
@@ -137,7 +161,6 @@ void ChainSearch::start_moves(int operand, const Past& past) {
   const DimensionSet lengthens = surcharge == nullptr ? 0 : surcharge->lengthens;
   const DimensionSet sequence = free & sequential_ & (reused_[operand] | lengthens);
   if (sequence != 0) cross_sequence(move, sequence, 0);
-  if (free != 0 && surcharge != nullptr) move.in_turn = surcharge->in_turn;
   const DimensionSet growable =
       (slot.link->held ? space_.ignored[operand] : reused_[operand] | lengthens) & ~sequential_ &
       free;
@@ -210,11 +233,6 @@ void ChainSearch::begin(Move move, DimensionSet dimensions) {
     if (has(later, d) && draft_.trips(d) > 1) move.open[move.count] |= 1U << space_.seats[d].strand;
   }
   move.grows = dimensions;
-  for (const int d : move.in_turn) {
-    if (has(space_.windowed[move.operand] & ~dimensions, d) && draft_.trips(d) > 1) {
-      move.open[move.count] |= 1U << space_.seats[d].strand;
-    }
-  }
   for (int step = move.count - 1; step >= 0; --step) {
     move.open[step] = move.open[step + 1] | 1U << space_.seats[move.dimensions[step]].strand;
   }
@@ -244,13 +262,21 @@ Counts ChainSearch::counts_so_far(const Move& move, int step, int except) const 
   for (int s = 0; s < std::ssize(space_.strands); ++s) {
     if (s == except) continue;
     counts *= has(move.open[step], s) ? draft_.table(s).unrolling().floors[move.slot->link->shape]
-                                      : draft_.crossing(*move.slot, s).counts;
+                                      : draft_.crossing(*move.slot, s);
   }
   return counts;
 }
 
+bool ChainSearch::wants(const Growth& growth, std::uint8_t gains) const {
+  if (draft_.judge().pass().divisors) return growth.divides;
+  return growth.gains == 0 || (growth.gains & gains) != 0;
+}
+
 void ChainSearch::grow(const Move& move, int step) {
-  if (step == move.count) return move.forks ? fork(move) : lengthen(move, 0);
+  if (step == move.count) {
+    if (move.forks) return fork(move);
+    return move.slide < 0 ? place(move) : slide(move);
+  }
   const int d = move.dimensions[step];
   const int strand = space_.seats[d].strand;
   const int shape = move.slot->link->shape;
@@ -272,20 +298,20 @@ void ChainSearch::grow(const Move& move, int step) {
     growth = std::partition_point(growths.begin(), growths.end() - 1, fits);
   }
   const std::size_t first = options_.size();
-  const auto wants = [&](Growth* own, Tile& tile) {
+  const auto consider = [&](Growth* own, Tile& tile) {
     const Counts counts = counts_with(tile);
     if (decided && (*move.too_dear)(counts)) return !falling;
     if (own == nullptr || !lifts_the_mark_below(move, d, *own)) options_.push_back({own, counts});
     return true;
   };
-  const bool divisors = draft_.judge().pass().divisors;
+  const std::uint8_t gains = draft_.gains_to_come(d);
   bool more = true;
   while (more && growth != growths.begin()) {
     --growth;
-    if ((divisors && !growth->divides) || (!rising && !fits(*growth))) continue;
-    more = wants(&*growth, *draft_.grown(d, *growth));
+    if (!wants(*growth, gains) || (!rising && !fits(*growth))) continue;
+    more = consider(&*growth, *draft_.grown(d, *growth));
   }
-  if (more) wants(nullptr, draft_.tile(strand));
+  if (more) consider(nullptr, draft_.tile(strand));
   if (options_.size() > first) take_options(move, step, first, options_.size(), rising);
   options_.resize(first);
 }
@@ -302,34 +328,14 @@ void ChainSearch::take_options(const Move& move, int step, std::size_t first, st
   if (growth != nullptr) draft_.add_loop(d, *growth);
   const bool looks = alone ? goes_on && (growth != nullptr || step + 1 == move.ignored)
                            : rising && end - first >= kFewestInRange;
-  const bool pruned = looks && lookahead_.prunes(move.slot, counts);
+  const bool pruned = (alone && shapes_prune(move, step)) ||
+                      (looks && (transfers_.prunes() || lookahead_.prunes(move.slot, counts)));
   if (alone && !pruned) grow(move, step + 1);
   if (growth != nullptr) draft_.remove_loop();
   if (alone || pruned) return;
   const std::size_t middle = first + (end - first) / 2;
   take_options(move, step, first, middle, rising);
   take_options(move, step, middle, end, rising);
-}
-
-// Takes in the dimensions of the parent's layout from the innermost on, then ends the move.
-void ChainSearch::lengthen(const Move& move, std::size_t turn) {
-  while (turn < move.in_turn.size() && draft_.trips(move.in_turn[turn]) == 1) ++turn;
-  const int d = turn < move.in_turn.size() ? move.in_turn[turn] : -1;
-  if (d >= 0 && d != move.slide && !has(move.grows | sequential_, d)) {
-    const FitGauge fits(draft_, space_.seats[d].strand);
-    const bool divisors = draft_.judge().pass().divisors;
-    std::vector<Growth>& growths = draft_.growths(d);
-    for (auto growth = growths.rbegin(); growth != growths.rend(); ++growth) {
-      if ((divisors && !growth->divides) || !fits(*draft_.grown(d, *growth)) ||
-          lifts_the_mark_below(move, d, *growth)) {
-        continue;
-      }
-      draft_.add_loop(d, *growth);
-      lengthen(move, draft_.trips(d) == 1 ? turn + 1 : move.in_turn.size());
-      draft_.remove_loop();
-    }
-  }
-  move.slide < 0 ? place(move) : slide(move);
 }
 
 ChainSearch::Past ChainSearch::past_of(const Move& move) const {
@@ -351,39 +357,51 @@ void ChainSearch::place(const Move& move) {
   draft_.take_back();
 }
 
-// Places one or more of the operand's marks side by side, and the loop along which they slide.
+// Tries each loop along which the mark could slide.
 void ChainSearch::slide(const Move& move) {
   const int d = move.slide;
   const int strand = space_.seats[d].strand;
   const Slot& slot = *move.slot;
   const Counts others = counts_so_far(move, move.count, strand);
-  const double reloading = draft_.crossing(slot, strand).counts.arrivals;
-  const bool divisors = draft_.judge().pass().divisors;
-  const Tile* below = &draft_.tile(strand);
-  const FitGauge others_fit(draft_, strand, move.operand);
+  TileTable& table = draft_.table(strand);
+  const Counts& floor = table.unrolling().floors[slot.link->shape];
+  const std::uint8_t gains = draft_.gains_to_come(d);
+  const FitGauge others_fit(draft_, strand,
+                            space_.window_operand[d] < 0 ? FitGauge::kAll : move.operand);
+  const bool boxes =
+      space_.problem.memories[slot.link->link.child].assume.strided_traffic == StridedTile::box ||
+      space_.problem.assume.moves_padding;
+  if ((*move.too_dear)(others * floor)) return;
   std::vector<Growth>& growths = draft_.growths(d);
   for (auto growth = growths.rbegin(); growth != growths.rend(); ++growth) {
-    if ((divisors && !growth->divides) || !others_fit(*draft_.grown(d, *growth))) continue;
-    const Counts& counts = draft_.crossing(slot, strand, {d, &*growth}).counts;
-    if (counts.arrivals == reloading || (*move.too_dear)(others * counts)) continue;
-    int placed = 0;
-    while (draft_.next_slot(move.operand) < draft_.end_slot(move.operand)) {
-      // Settling the blocks moves the draft to another tile, with growths of its own.
-      const auto own = [&]() -> Growth& {
-        return &draft_.tile(strand) == below
-                   ? *growth
-                   : draft_.growths(d)[growth.base() - 1 - growths.begin()];
-      };
-      const bool slides = draft_.may_slide(draft_.slot(draft_.next_slot(move.operand)), d);
-      draft_.place(move.operand, slides ? SlideAlong{d, &own()} : SlideAlong{});
-      ++placed;
-      if (draft_.prunes(draft_.bound())) break;
-      draft_.add_loop(d, own());
-      if (draft_.fits() && !any_due()) descend(past_of(move));
-      draft_.remove_loop();
+    if (!wants(*growth, gains) || !others_fit(*draft_.grown(d, *growth))) continue;
+    // A window that slides takes in no less than the tile that it sweeps.
+    const Counts least =
+        others *
+        (boxes ? floor : table.crossing(*draft_.grown(d, *growth), slot.link->shape).counts);
+    if ((*move.too_dear)(least)) continue;
+    for (const Counts& counts : draft_.sliding(slot, d, *growth).front) {
+      if (!(*move.too_dear)(others * counts))
+        slide_marks(move, move.operand, {d, &*growth, &counts});
     }
-    while (placed-- > 0) draft_.take_back();
   }
+}
+
+// Places an operand's next mark. Then comes the loop, or first another mark that slides along it.
+void ChainSearch::slide_marks(const Move& move, int operand, const SlideAlong& along) {
+  const int d = along.dimension;
+  const bool slides = draft_.may_slide(draft_.slot(draft_.next_slot(operand)), d);
+  draft_.place(operand, slides ? along : SlideAlong{});
+  if (!draft_.prunes(draft_.bound())) {
+    draft_.add_loop(d, *along.growth);
+    if (draft_.fits() && !any_due()) descend(past_of(move));
+    draft_.remove_loop();
+    for (int o = operand; o < space_.operands(); ++o) {
+      if (has(space_.windowed[o], d) && draft_.next_slot(o) < draft_.end_slot(o))
+        slide_marks(move, o, {d, along.growth});
+    }
+  }
+  draft_.take_back();
 }
 
 }  // namespace tilewright::mapper

@@ -5,12 +5,13 @@
 //
 // A move grows only dimensions that the operand reuses: those that it ignores, and those in its
 // windows. Any other loop could stand above the mark, with the same traffic and less room.
-// Where a link is surcharged, a larger tile can cost less, so a move may lengthen its rows too.
+// Where a link is surcharged, a larger tile can cost less, so a move may grow the others too.
 
 #include <array>
 #include <vector>
 
 #include "mapper/lookahead.h"
+#include "mapper/transfer_bound.h"
 
 namespace tilewright::mapper {
 
@@ -41,7 +42,6 @@ class ChainSearch {
     bool must_grow = false;  // Unless it slides.
     bool forks = false;      // Once the ignored dimensions have grown.
     bool forked = false;
-    std::span<const int> in_turn;  // As in Surcharge.
     DimensionSet grows = 0;
     int count = 0;
     int ignored = 0;                                        // So many of the dimensions come first.
@@ -58,6 +58,7 @@ class ChainSearch {
   bool due(int operand, int loop) const;
   bool any_due() const;
   void pin(int loop);
+  bool shapes_prune(const Move& move, int step) const;
   void descend(const Past& past);
   void start_moves(int operand, const Past& past);
   void fork(Move move);
@@ -66,9 +67,10 @@ class ChainSearch {
   Counts counts_so_far(const Move& move, int step, int except) const;
   void grow(const Move& move, int step);
   void take_options(const Move& move, int step, std::size_t first, std::size_t end, bool rising);
-  void lengthen(const Move& move, std::size_t turn);
   bool lifts_the_mark_below(const Move& move, int dimension, const Growth& growth) const;
+  bool wants(const Growth& growth, std::uint8_t gains) const;
   void slide(const Move& move);
+  void slide_marks(const Move& move, int operand, const SlideAlong& along);
   void place(const Move& move);
   Past past_of(const Move& move) const;
   DimensionSet sliding_subsumes(const Slot& slot) const;
@@ -76,6 +78,7 @@ class ChainSearch {
   Draft& draft_;
   const Space& space_;
   Lookahead& lookahead_;
+  TransferBound transfers_;
   std::vector<Option> options_;  // Of the steps under way, each from its largest down.
   bool pins_marks_ = !space_.constraints.marks.empty();
   DimensionSet sequential_ = 0;

@@ -60,6 +60,7 @@ struct Counts {
              std::max(up, other.up)};
     return *this;
   }
+  bool operator==(const Counts&) const = default;
   friend Counts operator*(Counts a, const Counts& b) { return a *= b; }
 };
 

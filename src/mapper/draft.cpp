@@ -1,10 +1,9 @@
 #include "mapper/draft.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "mapper/admission.h"
-#include "mapper/nest_writer.h"
+#include "mapper/interleaving_search.h"
 #include "model/traffic.h"
 
 namespace tilewright::mapper {
@@ -58,7 +57,6 @@ void Draft::add_slots(int operand, const Path& path, const Overflows& overflows)
                       outlook_->context_of(space_, link)});
     total_.add(slots_.back().floor);
     if (link.surcharge && open_strands_ == 0) {
-      surcharged_ = true;
       total_.add(slots_.back().least_surcharge = least_surcharge(space_, link, *outlook_, tables_));
     }
     partial = link.widths(measures.floors[link.shape], measures.outputs) == 2;
@@ -81,10 +79,8 @@ void Draft::lay_out(std::span<const int> paths, const Overflows& overflows) {
   free_.clear();
   loops_.clear();
   pinned_ = 0;
-  surcharged_ = false;
   tiles_before_.clear();
   placed_.clear();
-  costs_before_.clear();
   pace_ = outlook_->pace;
   total_ = {};
   total_.energy() = outlook_->fixed_energy;
@@ -92,24 +88,41 @@ void Draft::lay_out(std::span<const int> paths, const Overflows& overflows) {
   for (int o = 0; o < space_.operands(); ++o)
     add_slots(o, outlook_->path(space_, o, paths[o]), overflows);
   tiles_.resize(tables_.size());
-  for (int s = 0; s < std::ssize(tables_); ++s) tiles_[s] = tables_[s]->root(true);
+  for (int s = 0; s < std::ssize(tables_); ++s) tiles_[s] = tables_[s]->root();
 }
 
 bool Draft::start(std::span<const int> paths, const Overflows& overflows) {
   lay_out(paths, overflows);
-  last_block_.assign(tables_.size(), -1);
-  for (int s = 0; s < std::ssize(tables_); ++s) {
-    for (int i = 0; space_.strands[s].windowed && i < std::ssize(slots_); ++i) {
-      if (decides_block(slots_[i], s)) last_block_[s] = i;
-    }
-    tiles_[s] = tables_[s]->root(last_block_[s] >= 0);
-  }
+  note_gains();
   tiles_at_.resize(slots_.size() * tiles_.size());
   needed_.resize(free_.size());
   for (int o = 0; o < space_.operands(); ++o) {
     if (!slots_[next_[o]].link->movable()) place(o);
   }
   return fits();
+}
+
+void Draft::note_gains() {
+  for (int i = static_cast<int>(slots_.size()) - 1; i >= 0 && !space_.divisors_in_time; --i) {
+    Slot& slot = slots_[i];
+    slot.idles_lanes = slot.top ? 0 : slots_[i + 1].idles_lanes;
+    slot.fits_shapes = slot.top ? 0 : slots_[i + 1].fits_shapes;
+    for (int d = 0; slot.link->movable() && d < space_.dimensions(); ++d) {
+      const std::uint8_t gains = gains_at(space_, *slot.link, d, unrolling_of(d));
+      if ((gains & kIdlesLanes) != 0) slot.idles_lanes |= 1U << d;
+      if ((gains & kFitsShapes) != 0) slot.fits_shapes |= 1U << d;
+    }
+  }
+}
+
+std::uint8_t Draft::gains_to_come(int dimension) const {
+  std::uint8_t gains = 0;
+  for (int o = 0; o < space_.operands(); ++o) {
+    if (next_[o] == end_[o]) continue;
+    if (has(slots_[next_[o]].idles_lanes, dimension)) gains |= kIdlesLanes;
+    if (has(slots_[next_[o]].fits_shapes, dimension)) gains |= kFitsShapes;
+  }
+  return gains;
 }
 
 Growth Draft::growth_by(int dimension, Count factor) const {
@@ -152,16 +165,29 @@ bool Draft::may_slide(const Slot& slot, int dimension) const {
       !space_.rules.holds[slot.operand][memory].may_slide) {
     return false;
   }
-  const Seat& seat = space_.seats[dimension];
-  return !space_.in_lanes(*tables_[seat.strand]->unrolling().dimensions[seat.member], memory);
+  // An output cannot stay in instances that part its window.
+  const StrandUnrolling& strand = tables_[space_.seats[dimension].strand]->unrolling();
+  return !space_.in_lanes(unrolling_of(dimension), memory) ||
+         (slot.operand != 0 && searches_places(space_, strand.dimensions));
 }
 
-const Crossing& Draft::crossing(const Slot& slot, int strand, const SlideAlong& slide) const {
-  if (slide.growth != nullptr && space_.seats[slide.dimension].strand == strand) {
-    return tables_[strand]->sliding(*tiles_[strand], slot.link->shape,
-                                    space_.seats[slide.dimension].member, *slide.growth);
-  }
-  return tables_[strand]->crossing(*tiles_[strand], slot.link->shape);
+const SlidingCrossing& Draft::sliding(const Slot& slot, int dimension, Growth& growth) const {
+  const Seat& seat = space_.seats[dimension];
+  return tables_[seat.strand]->sliding(*tiles_[seat.strand], slot.link->shape, seat.member, growth);
+}
+
+const Counts& Draft::counts_at(int slot, int strand) const {
+  const Slot& own = slots_[slot];
+  if (own.slides && space_.seats[own.slide.member].strand == strand) return own.slid;
+  return tables_[strand]->crossing(tile_at(slot, strand), own.link->shape).counts;
+}
+
+const StrandShapes& Draft::shapes_at(int slot, int strand) const {
+  const Slot& own = slots_[slot];
+  const bool slid = own.slides && space_.seats[own.slide.member].strand == strand;
+  return tables_[strand]->shapes(
+      tile_at(slot, strand), *own.link,
+      slid ? Slide{space_.seats[own.slide.member].member, own.slide.factor} : Slide{});
 }
 
 CostVector Draft::bound_with(const Slot& slot, const Counts& counts) const {
@@ -170,22 +196,34 @@ CostVector Draft::bound_with(const Slot& slot, const Counts& counts) const {
   return total_ + CostVector(excess).raise_to(overflow_[slot.tier]) + overflow_[1 - slot.tier];
 }
 
-Counts Draft::counts_of(const Slot& slot, std::span<Tile* const> tiles,
-                        const SlideAlong& slide) const {
+// A whole strand has the fewest and longest rows, unless its box has gaps.
+CostVector Draft::bound_with_shapes(const Slot& slot, std::uint32_t open) const {
   Counts counts;
-  for (int s = 0; s < std::ssize(tiles); ++s) {
-    const bool slid = slide.growth != nullptr && space_.seats[slide.dimension].strand == s;
-    counts *= (slid ? crossing(slot, s, slide) : tables_[s]->crossing(*tiles[s], slot.link->shape))
-                  .counts;
+  shapes_.clear();
+  for (int s = 0; s < std::ssize(tiles_); ++s) {
+    Tile& tile = has(open, s) ? *tables_[s]->whole() : *tiles_[s];
+    const Counts& own = tables_[s]->crossing(tile, slot.link->shape).counts;
+    if (has(open, s) && own != tables_[s]->unrolling().floors[slot.link->shape]) return bound();
+    counts *= own;
+    shapes_.push_back(&tables_[s]->shapes(tile, *slot.link, {}));
   }
-  return counts;
+  const double outputs = outlook_->measures.outputs;
+  const CostVector excess =
+      slot.link->floor(counts, slot.context) - slot.floor +
+      (surcharge_of(space_, *slot.link, counts, outputs, shapes_) - slot.least_surcharge);
+  CostVector bound =
+      total_ + CostVector(excess).raise_to(slot.tier < 0 ? CostVector{} : overflow_[slot.tier]);
+  for (int tier = 0; tier < kTiers; ++tier) {
+    if (tier != slot.tier) bound.add(overflow_[tier]);
+  }
+  return bound;
 }
 
 void Draft::place(int operand, const SlideAlong& slide) {
   const int index = next_[operand]++;
   Slot& slot = slots_[index];
-  placed_.push_back({index, total_, overflow_, pace_.compute_cycles, free_[slot.store],
-                     free_[output_top_store_], slot.top ? 0 : slots_[index + 1].weight});
+  placed_.push_back({index, total_, overflow_, free_[slot.store], free_[output_top_store_],
+                     slot.top ? 0 : slots_[index + 1].weight});
   if (slot.link->room >= 0) {
     double room = slot.weight;
     for (const Tile* tile : tiles_) room *= tile->rooms[slot.link->room];
@@ -195,121 +233,46 @@ void Draft::place(int operand, const SlideAlong& slide) {
   slot.slides = slide.growth != nullptr;
   slot.slide = slot.slides ? Slide{slide.dimension, slide.growth->factor} : Slide{};
   std::ranges::copy(tiles_, tiles_at_.begin() + index * std::ssize(tiles_));
-  const double outputs = outlook_->measures.outputs;
-  slot.counts = counts_of(slot, tiles_, slide);
-  const bool partial = slot.link->widths(slot.counts, outputs) == 2;
-  const CostVector excess = slot.link->cost(slot.counts, outputs) - slot.floor;
+  if (slot.slides)
+    slot.slid = slide.counts != nullptr ? *slide.counts
+                                        : sliding(slot, slide.dimension, *slide.growth).least;
+  slot.counts = {};
+  for (int s = 0; s < std::ssize(tiles_); ++s) slot.counts *= counts_at(index, s);
+  const bool partial = slot.link->widths(slot.counts, outlook_->measures.outputs) == 2;
+  const CostVector excess = slot.link->floor(slot.counts, slot.context) - slot.floor;
   total_.add(excess);
   if (slot.tier >= 0) overflow_[slot.tier].add(excess, -1).raise_to({});
   if (operand == 0) {
-    const double weight = room_per_element(space_.problem, slot.link->link.parent, 0, partial);
+    const double weight =
+        least_room_per_element(space_.problem, slot.link->link.parent, 0, partial);
     if (slot.top) {
       free_[output_top_store_] -= outlook_->measures.top_rooms[0] * (weight - output_top_weight_);
     } else {
       slots_[index + 1].weight = weight;
     }
   }
-  for (int s = 0; s < std::ssize(tiles_); ++s) {
-    if (last_block_[s] == index) settle_blocks(s);
-  }
-  if (surcharged_) add_surcharges();
+  if (slot.link->surcharge) total_.add(surcharge_at(index));
 }
 
-// The shapes of tiles are known only once every block is.
-void Draft::add_surcharges() {
-  const int strands = static_cast<int>(tiles_.size());
-  for (const int last : last_block_) {
-    if (last >= 0 && last >= next_[slots_[last].operand]) return;
-  }
-  shapes_.resize(strands);
-  for (const Undo& undo : placed_) {
-    Slot& slot = slots_[undo.slot];
-    if (!slot.link->surcharge || slot.charged > 0) continue;
-    slot.charged = placed_.size();
-    for (int s = 0; s < strands; ++s) {
-      Tile* tile = tiles_at_[undo.slot * strands + s];
-      if (last_block_[s] >= 0) tile = tables_[s]->with_blocks(*tile, tiles_[s]->blocks());
-      const bool slid = slot.slides && space_.seats[slot.slide.member].strand == s;
-      shapes_[s] = &tables_[s]->shapes(
-          *tile, *slot.link,
-          slid ? Slide{space_.seats[slot.slide.member].member, slot.slide.factor} : Slide{});
-    }
-    total_.add(surcharge_of(space_, *slot.link, slot.counts, outlook_->measures.outputs, shapes_))
-        .add(slot.least_surcharge, -1);
-  }
+// Beyond the least that the slot has paid from the start.
+CostVector Draft::surcharge_at(int slot) {
+  const Slot& own = slots_[slot];
+  shapes_.clear();
+  for (int s = 0; s < std::ssize(tiles_); ++s) shapes_.push_back(&shapes_at(slot, s));
+  return surcharge_of(space_, *own.link, own.counts, outlook_->measures.outputs, shapes_) -
+         own.least_surcharge;
 }
 
 void Draft::take_back() {
   const Undo& undo = placed_.back();
   Slot& slot = slots_[undo.slot];
-  for (std::size_t i = 0; surcharged_ && i < slots_.size(); ++i) {
-    if (slots_[i].charged == placed_.size()) slots_[i].charged = 0;
-  }
-  while (!costs_before_.empty() && costs_before_.back().placed == placed_.size()) {
-    const Repriced& repriced = costs_before_.back();
-    slots_[repriced.slot].counts = repriced.counts;
-    tiles_at_[repriced.slot * tiles_.size() + repriced.strand] = repriced.tile;
-    costs_before_.pop_back();
-  }
-  std::copy_n(tiles_at_.begin() + undo.slot * std::ssize(tiles_), tiles_.size(), tiles_.begin());
   total_ = undo.total;
   overflow_ = undo.overflow;
-  pace_.compute_cycles = undo.compute_cycles;
   free_[output_top_store_] = undo.top_free;
   free_[slot.store] = undo.free;
   if (!slot.top) slots_[undo.slot + 1].weight = undo.weight_above;
   --next_[slot.operand];
   placed_.pop_back();
-}
-
-bool Draft::decides_block(const Slot& slot, int strand) const {
-  const StrandUnrolling& unrolling = tables_[strand]->unrolling();
-  for (std::size_t i = 0; i < unrolling.dimensions.size(); ++i) {
-    if (unrolling.dimensions[i]->blocked && slot.link->link.child != kComputeUnit &&
-        space_.window_operand[space_.strands[strand].dimensions[i]] == slot.operand &&
-        space_.in_lanes(*unrolling.dimensions[i], slot.link->link.child)) {
-      return true;
-    }
-  }
-  return false;
-}
-
-// Until its blocks were known, a strand's counts were bounds. This makes them exact.
-void Draft::settle_blocks(int strand) {
-  const std::vector<int>& members = space_.strands[strand].dimensions;
-  const StrandUnrolling& unrolling = tables_[strand]->unrolling();
-  const std::size_t groups = space_.groups.size();
-  blocks_.assign(members.size() * groups, 1);
-  for (std::size_t i = 0; i < members.size(); ++i) {
-    const int operand = space_.window_operand[members[i]];
-    if (!unrolling.dimensions[i]->blocked) continue;
-    for (int index = operand == 0 ? 0 : end_[operand - 1]; index < next_[operand]; ++index) {
-      for (int g = 0; g < std::ssize(space_.groups); ++g) {
-        if (unrolling.dimensions[i]->factors[g] == 1 ||
-            space_.serves(slots_[index].link->link.child, g)) {
-          continue;
-        }
-        blocks_[i * groups + g] = tiles_at_[index * tiles_.size() + strand]->extents()[i];
-      }
-    }
-  }
-  TileTable& table = *tables_[strand];
-  const double open_steps = tiles_[strand]->steps;
-  tiles_[strand] = table.with_blocks(*tiles_[strand], blocks_);
-  pace_.compute_cycles = pace_.compute_cycles / open_steps * tiles_[strand]->steps;
-  for (const Undo& undo : placed_) {
-    Slot& slot = slots_[undo.slot];
-    if ((space_.ignored[slot.operand] & space_.strands[strand].set) == 0 || slot.slides) continue;
-    const std::span<Tile*> tiles(tiles_at_.data() + undo.slot * tiles_.size(), tiles_.size());
-    costs_before_.push_back({placed_.size(), undo.slot, strand, tiles[strand], slot.counts});
-    tiles[strand] = table.with_blocks(*tiles[strand], blocks_);
-    const double outputs = outlook_->measures.outputs;
-    const Counts before = std::exchange(slot.counts, counts_of(slot, tiles, {}));
-    const CostVector excess =
-        slot.link->cost(slot.counts, outputs) - slot.link->cost(before, outputs);
-    total_.add(excess);
-    if (slot.tier >= 0) overflow_[slot.tier].add(excess, -1).raise_to({});
-  }
 }
 
 // Gives the loops an order in which the compute unit's marks stand where they were placed.
@@ -324,8 +287,24 @@ bool Draft::start_order(NestOutline& outline) {
   return true;
 }
 
+// The compute unit would hold its sum over any reduction directly above the mark that was placed.
+void Draft::stop_held_sums(NestOutline& outline) const {
+  const int position = slots_.front().loops_below;
+  int end = static_cast<int>(outline.loops.size());
+  for (const NestOutline::Mark& mark : outline.marks) {
+    if (mark.loops_below > position) end = std::min(end, mark.loops_below);
+    if (mark.loops_below == position && mark.slides) return;
+  }
+  if (position < pinned_) return;
+  const auto first = outline.loops.begin() + position;
+  const auto stop = std::find_if(first, outline.loops.begin() + end, [&](const NestLoop& loop) {
+    return !has(space_.ignored[0], loop.dimension) &&
+           !space_.problem.layer.dimensions[loop.dimension].sequential;
+  });
+  if (stop != outline.loops.begin() + end) std::rotate(first, stop, stop + 1);
+}
+
 void Draft::finish() {
-  judge_->tick(kWorkOfScoring);
   const Problem& problem = space_.problem;
   NestOutline outline{.loops = loops_, .unrolled = unrolled_};
   for (const bool sequential : {false, true}) {
@@ -335,16 +314,18 @@ void Draft::finish() {
       }
     }
   }
-  for (int d = 0; d < space_.dimensions(); ++d) {
-    const Seat& seat = space_.seats[d];
-    if (tables_[seat.strand]->unrolling().dimensions[seat.member]->blocked)
-      outline.blocked |= 1U << d;
-  }
   for (const Slot& slot : slots_) {
     const int memory = slot.link->link.child;
     if (memory != kComputeUnit)
       outline.marks.push_back({slot.operand, memory, slot.loops_below, slot.slides});
   }
+  if (space_.spills_to_gain && order_ == nullptr) stop_held_sums(outline);
+  search_interleavings(*this, outline, [&] { score(outline); });
+}
+
+void Draft::score(NestOutline outline) {
+  judge_->tick(kWorkOfScoring);
+  const Problem& problem = space_.problem;
   const bool ordered = order_ != nullptr && start_order(outline);
   Nest nest = write_nest(space_, outline);
   Traffic traffic = count_traffic(problem, nest);

@@ -23,13 +23,16 @@ struct Slot {
 
   FloorContext context;
   CostVector least_surcharge;
+  // The dimensions in which it or a slot above it can gain by a factor that is not tight.
+  DimensionSet idles_lanes = 0;
+  DimensionSet fits_shapes = 0;
 
   // Once it stands:
   int loops_below = 0;
   bool slides = false;
   Counts counts;
-  Slide slide;              // With the dimension in place of its member.
-  std::size_t charged = 0;  // How many marks stood when its surcharge was added; 0 until then.
+  Slide slide;  // With the dimension in place of its member.
+  Counts slid;  // The factor of that dimension's strand.
 
   // The energy beyond its floor, were its link to move at least so much.
   double excess_energy(const Counts& least) const {
@@ -41,6 +44,7 @@ struct Slot {
 struct SlideAlong {
   int dimension = -1;
   Growth* growth = nullptr;
+  const Counts* counts = nullptr;  // One of its front; null for the least of them all.
 };
 
 // A nest under construction, from the inside out, for one unrolling and one path per operand.
@@ -78,6 +82,10 @@ class Draft {
   TileTable& table(int strand) const { return *tables_[strand]; }
   Tile& tile(int strand) const { return *tiles_[strand]; }
   std::span<Tile* const> tiles() const { return tiles_; }
+  const DimensionUnrolling& unrolling_of(int dimension) const {
+    const Seat& seat = space_.seats[dimension];
+    return *tables_[seat.strand]->unrolling().dimensions[seat.member];
+  }
   Count trips(int dimension) const {
     return tiles_[space_.seats[dimension].strand]->trips[space_.seats[dimension].member];
   }
@@ -101,6 +109,7 @@ class Draft {
   void remove_loop();
   // The loops so far keep their order.
   void pin_loops() { pinned_ = static_cast<int>(loops_.size()); }
+  int pinned() const { return pinned_; }
 
   // Whether every mark still to come fits around the present tile. Tiles only grow.
   bool fits() const;
@@ -108,7 +117,17 @@ class Draft {
   // Whether a mark placed now could slide along a dimension, were that the next loop.
   bool may_slide(const Slot& slot, int dimension) const;
   // One strand's factor of the link above a mark placed now.
-  const Crossing& crossing(const Slot& slot, int strand, const SlideAlong& slide = {}) const;
+  const Counts& crossing(const Slot& slot, int strand) const {
+    return tables_[strand]->crossing(*tiles_[strand], slot.link->shape).counts;
+  }
+  const SlidingCrossing& sliding(const Slot& slot, int dimension, Growth& growth) const;
+  // The gains that the marks to come can have from a dimension's factors.
+  std::uint8_t gains_to_come(int dimension) const;
+
+  // One strand's part of a mark that stands.
+  Tile& tile_at(int slot, int strand) const { return *tiles_at_[slot * tiles_.size() + strand]; }
+  const Counts& counts_at(int slot, int strand) const;
+  const StrandShapes& shapes_at(int slot, int strand) const;
 
   // Places an operand's next mark above the loops so far.
   void place(int operand, const SlideAlong& slide = {});
@@ -121,9 +140,12 @@ class Draft {
   CostVector bound() const { return total_ + overflow_[0] + overflow_[1]; }
   // What the bound would be if a slot's link moved at least `counts`.
   CostVector bound_with(const Slot& slot, const Counts& counts) const;
+  // The same with its surcharge, were the mark to have the present tiles of all but `open` strands.
+  CostVector bound_with_shapes(const Slot& slot, std::uint32_t open) const;
   bool prunes(const CostVector& bound) const { return judge_->prunes(pace_.score(bound)); }
 
-  // With every mark placed: adds the loops that remain, scores the nest in full and offers it.
+  // With every mark placed: adds the loops that remain, and offers the nest wherever its lanes
+  // may best stand.
   void finish();
 
  private:
@@ -131,27 +153,18 @@ class Draft {
     int slot;
     CostVector total;
     std::array<CostVector, kTiers> overflow;
-    double compute_cycles;
     double free;
     double top_free;
     double weight_above;
   };
 
-  struct Repriced {
-    std::size_t placed;  // How many marks stood at the time.
-    int slot;
-    int strand;
-    Tile* tile;
-    Counts counts;
-  };
-
   int store_of(int memory);
   void add_slots(int operand, const Path& path, const Overflows& overflows);
-  Counts counts_of(const Slot& slot, std::span<Tile* const> tiles, const SlideAlong& slide) const;
-  bool decides_block(const Slot& slot, int strand) const;
-  void settle_blocks(int strand);
-  void add_surcharges();
+  void note_gains();
+  void stop_held_sums(NestOutline& outline) const;
+  CostVector surcharge_at(int slot);
   bool start_order(NestOutline& outline);
+  void score(NestOutline outline);
 
   const Space& space_;
   TileTables& all_tables_;
@@ -169,18 +182,14 @@ class Draft {
   std::vector<double> free_;  // Of the memories in use, less the marks placed.
   int output_top_store_ = 0;
   double output_top_weight_ = 0;
-  std::vector<int> last_block_;  // Per strand: the slot that decides its last block, or -1.
   CostVector total_;
   std::array<CostVector, kTiers> overflow_;
   std::vector<NestLoop> loops_;
   std::vector<Tile*> tiles_before_;  // Per loop.
   std::vector<Undo> placed_;
   std::vector<Tile*> tiles_at_;  // Per slot and strand, once it stands.
-  std::vector<Repriced> costs_before_;
   int pinned_ = 0;
-  Blocks blocks_;
-  bool surcharged_ = false;                  // Of any slot.
-  std::vector<const StrandShapes*> shapes_;  // Per strand.
+  mutable std::vector<const StrandShapes*> shapes_;  // Per strand.
   std::unique_ptr<LoopOrder> order_;
   mutable std::vector<double> needed_;
 };

@@ -12,10 +12,12 @@ namespace tilewright::mapper {
 // Would the marks to come fit, were this strand's tile another?
 class FitGauge {
  public:
-  // Leaves out the marks of `except`.
+  static constexpr int kAll = kMaxOperands;
+
+  // Leaves out the marks of the operand `except`, or of all.
   FitGauge(const Draft& draft, int strand, int except = -1) {
     const std::span<Tile* const> tiles = draft.tiles();
-    for (int o = 0; o < draft.space().operands(); ++o) {
+    for (int o = 0; except != kAll && o < draft.space().operands(); ++o) {
       for (int i = draft.next_slot(o); o != except && i < draft.end_slot(o); ++i) {
         // Draft::fits() has the last word, so a very deep chip may go unchecked in part.
         if (count_ == kMostNeeds) return;

@@ -13,17 +13,23 @@ constexpr std::size_t kMostRemembered = 1 << 18;
 constexpr double kWideGap = 0.025;  // A climb that ends beyond this gets one longer round.
 constexpr std::int64_t kWorkOnTies = 12'000;
 
-// Where a window's blocks stand changes nothing for an operand that only counts its indices.
-bool indifferent_to_blocks(const Space& space, int dimension) {
+// Whether the place of a dimension's lanes can suit every link at once.
+bool has_one_best_place(const Space& space, int dimension) {
   const auto boxes = [](const Memory& memory) {
     return memory.assume.strided_traffic == StridedTile::box ||
            memory.assume.strided_space == StridedTile::box;
   };
   for (int o = 0; o < space.operands(); ++o) {
     const Index* index = space.problem.layer.operands[o].index_with(dimension);
-    if (index == nullptr || o == space.window_operand[dimension]) continue;
-    if (index->terms.size() > 1 || index->pad_before > 0 || index->extent) return false;
+    if (index == nullptr) continue;
+    const bool clipped =
+        !space.problem.assume.moves_padding && is_clipped(space.problem.layer, *index);
+    if (o != space.window_operand[dimension] && (has(space.windowed[o], dimension) || clipped))
+      return false;
   }
+  const auto one_way = [](const Array& array) { return array.multicast != array.reduction; };
+  if (has(space.windowed[0], dimension) && std::ranges::any_of(space.problem.arrays, one_way))
+    return false;
   return std::ranges::none_of(space.problem.memories, boxes);
 }
 
@@ -51,13 +57,15 @@ bool LatticeSearch::applies() const {
     }
   }
   for (int d = 0; d < space_.dimensions(); ++d) {
+    const DimensionUnrolling& own = draft_.unrolling_of(d);
+    const auto is_settled = [&] {
+      return !space_.traits[d].shaped ||
+             (has_one_best_place(space_, d) &&
+              draft_.table(space_.seats[d].strand).runs_are_always_best());
+    };
+    if (own.movable && !(own.divides() && is_settled())) return false;
     if (draft_.trips(d) == 1) continue;
-    const Seat& seat = space_.seats[d];
-    const bool blocked = draft_.table(seat.strand).unrolling().dimensions[seat.member]->blocked;
-    if (space_.problem.layer.dimensions[d].sequential ||
-        (blocked && !indifferent_to_blocks(space_, d))) {
-      return false;
-    }
+    if (space_.problem.layer.dimensions[d].sequential) return false;
     for (int i = 0; i < slots; ++i) {
       if (draft_.may_slide(draft_.slot(i), d)) return false;
     }

@@ -1,7 +1,6 @@
 #include "mapper/level_counter.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "mapper/score.h"
@@ -11,11 +10,6 @@ namespace {
 
 // Beyond so many layouts, a count is bounded without them.
 constexpr std::size_t kMostLayouts = 64;
-
-Count lanes_of(const DimensionUnrolling& unrolling) {
-  return std::accumulate(unrolling.factors.begin(), unrolling.factors.end(), Count{1},
-                         std::multiplies{});
-}
 
 }  // namespace
 
@@ -32,7 +26,7 @@ bool LevelCounter::ignores(int operand, std::size_t member) const {
 
 bool LevelCounter::divides(std::size_t member) const {
   const DimensionUnrolling& own = *unrolling_[member];
-  return own.size % lanes_of(own) == 0 &&
+  return own.size % own.lanes == 0 &&
          (own.trips == 1 || ((space_.levels.dividing >> strand_.dimensions[member]) & 1U) != 0);
 }
 
@@ -41,7 +35,7 @@ bool LevelCounter::overlaps(const Link& link, std::span<const Count> extents, Sl
   int wide = 0;
   for (int i = 0; i < std::ssize(unrolling_); ++i) {
     if (ignores(link.operand, i)) continue;
-    wide += extents[i] > 1 || lanes_of(*unrolling_[i]) > 1 || i == slide.member ? 1 : 0;
+    wide += extents[i] > 1 || unrolling_[i]->lanes > 1 || i == slide.member ? 1 : 0;
   }
   return wide > 1 ||
          (link.child != kComputeUnit &&
@@ -89,7 +83,7 @@ LeastCounts LevelCounter::ignored_part(const Link& link, std::span<const Count> 
       return static_cast<double>(ceil_div(own.size, served[n]));
     };
     least.counts *= {transfers(0), transfers(1), transfers(2)};
-    least.exact = least.exact && (lanes_of(own) == 1 || divides(i));
+    least.exact = least.exact && (own.lanes == 1 || divides(i));
   }
   return least;
 }

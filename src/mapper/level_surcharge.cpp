@@ -43,7 +43,7 @@ CostVector LevelSurcharges::of(const PricedLink& link, const Counts& counts, dou
   for (int s = 0; s < std::ssize(tiles); ++s) {
     const Tile*& twin = twins_[tiles[s]];
     if (twin == nullptr) {
-      twin = tables_[s]->root(false);
+      twin = tables_[s]->root();
       for (int member = 0; member < std::ssize(tiles[s]->extents); ++member) {
         twin = tables_[s]->times(*twin, member, tiles[s]->extents[member]);
       }

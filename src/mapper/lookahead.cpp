@@ -12,14 +12,16 @@ constexpr int kWorkOfBound = 4;
 constexpr std::int64_t kCallsBetweenTrials = 32;
 constexpr int kAnyMemory = kMaxMemories;
 
-double trips_for(double need, double limit) {
-  return need <= limit ? 1 : std::ceil(need / std::max(limit, 1e-9) * (1 - 1e-9));
-}
-
 // In Spans, of the operand `lower` in the tile of `upper`; less one.
 int side_of(int upper, int lower) { return (lower + 2 - upper) % 3; }
 
 }  // namespace
+
+Lookahead::Trips Lookahead::Trips::for_need(double need, double limit) {
+  if (need <= limit) return {};
+  const double fraction = need / std::max(limit, 1e-9) * (1 - 1e-9);
+  return {std::ceil(fraction), std::max(1.0, fraction)};
+}
 
 Lookahead::Lookahead(const Draft& draft) : draft_(draft), space_(draft.space()) {
   for (const int memory : space_.problem.holders(0)) {
@@ -27,22 +29,41 @@ Lookahead::Lookahead(const Draft& draft) : draft_(draft), space_(draft.space()) 
                       space_.problem.memories[memory].assume.strided_space == StridedTile::exact &&
                       space_.problem.arrangement_in(memory, 0).multiples.empty();
   }
+  const Problem& problem = space_.problem;
+  for (int o = 0; o < space_.operands(); ++o) {
+    for (const int memory : problem.holders(o))
+      rooms_scale_ = rooms_scale_ && problem.arrangement_in(memory, o).multiples.empty();
+    for (const Index& index : problem.layer.operands[o].indices) {
+      std::vector<Partition> terms;
+      for (const Term& term : index.terms)
+        terms.push_back({problem.layer.dimensions[term.dimension].size});
+      rooms_scale_ = rooms_scale_ && WindowTiles(index, terms, {}).is_centred();
+    }
+  }
 }
 
 // What a link moves at least for each trip left in the dimensions that its operand ignores.
-// Lanes that finish early may miss the last of two trips, and with blocks any of them may.
-Counts Lookahead::per_trip(const Slot& slot) const {
+// With the lanes above its tile, all but one of them may miss the last of two trips.
+Counts Lookahead::per_trip(const Slot& slot, bool& fractional) const {
   const Link& link = slot.link->link;
   Counts counts = draft_.outlook().measures.floors[slot.link->shape];
   for (DimensionSet left = space_.ignored[slot.operand]; left != 0; left &= left - 1) {
-    const Seat& seat = space_.seats[std::countr_zero(left)];
-    const DimensionUnrolling& own = *draft_.table(seat.strand).unrolling().dimensions[seat.member];
-    if (own.steadiness == 1) continue;
-    Counts share;
+    const DimensionUnrolling& own = draft_.unrolling_of(std::countr_zero(left));
+    if (own.lanes == 1 || own.trips == 1 || (space_.divisors_in_time && own.divides())) continue;
+    Counts apart;
     for (int g = 0; g < std::ssize(space_.groups); ++g) {
-      if (own.factors[g] == 1 || space_.serves(link.child, g)) continue;
-      share.lower_to({own.steadiness, space_.shares(link, g, false) ? 1 : own.steadiness,
-                      space_.shares(link, g, true) ? 1 : own.steadiness});
+      if (space_.serves(link.child, g)) continue;
+      const auto lanes = static_cast<double>(own.factors[g]);
+      apart *= {lanes, space_.shares(link, g, false) ? 1 : lanes,
+                space_.shares(link, g, true) ? 1 : lanes};
+    }
+    const auto steadiness = [](double lanes) { return (1 + 1 / lanes) / 2; };
+    Counts share{steadiness(apart.arrivals), steadiness(apart.down), steadiness(apart.up)};
+    if (rooms_scale_ && apart.arrivals > 1) {
+      const double busy = static_cast<double>(own.size) * apart.arrivals /
+                          static_cast<double>(own.trips * own.lanes);
+      share.arrivals = busy / std::ceil(busy);
+      fractional = true;
     }
     counts *= share;
   }
@@ -62,7 +83,8 @@ void Lookahead::prepare(std::span<const double> lanes_left) {
   for (int i = 0; i < slots; ++i) {
     const Slot& slot = draft_.slot(i);
     if (!slot.link->movable()) continue;
-    const Counts counts = per_trip(slot);
+    bool fractional = false;
+    const Counts counts = per_trip(slot, fractional);
     // An output with trips left moves partial sums. Prices are as in PricedLink::falling_floor().
     const LinkPrice& price = slot.link->price[slot.link->output ? 2 : 0];
     for (int n = 0; n < std::ssize(space_.followed); ++n) {
@@ -72,7 +94,8 @@ void Lookahead::prepare(std::span<const double> lanes_left) {
       rises_[n * slots + i] = {
           price.down.values[c] * counts.down + std::max(0.0, update) * counts.up,
           std::max(0.0, arrival) * counts.arrivals,
-          std::min(0.0, update) * slot.context.points - slot.floor.values[c], slot.link->output};
+          std::min(0.0, update) * slot.context.points - slot.floor.values[c], slot.link->output,
+          fractional};
     }
   }
 }
@@ -221,10 +244,10 @@ bool Lookahead::is_squeezed() {
       for (double& need : mark.needs) need *= each;
       mark.most_of_both = mark.needs[3] / std::max(mark.limit, 1e-9);
       for (int side = 0; side < 2; ++side) {
-        mark.trips[side] = trips_for(mark.needs[1 + side], mark.limit);
-        if (n > 0) mark.trips[side] = std::max(mark.trips[side], marks_[o][n - 1].trips[side]);
+        mark.trips[side] = Trips::for_need(mark.needs[1 + side], mark.limit);
+        if (n > 0) mark.trips[side].raise_to(marks_[o][n - 1].trips[side]);
         if (!lanes_left_.empty()) mark.unpooled[side] *= each / std::max(mark.limit, 1e-9);
-        squeezed = squeezed || mark.trips[side] > 1 || mark.unpooled[side] > 1;
+        squeezed = squeezed || mark.trips[side].whole > 1 || mark.unpooled[side] > 1;
       }
       squeezed = squeezed || mark.most_of_both > 1;
       if (window_operand_ >= 0) {
@@ -261,8 +284,8 @@ Lookahead::Sums Lookahead::least_over_orders(const Rise* rises) {
         excess[o][n][step][0] = rise.at(1, 1);
         for (int m = 0; m < left_[upper]; ++m) {
           const Mark& above = marks_[upper][m];
-          const double trips = above.trips[1 - step];
-          copies = std::max(copies, trips);
+          const double trips = above.trips[1 - step].whole;
+          copies = std::max(copies, rise.copies(above.trips[1 - step]));
           if (above.unpooled[1 - step] > copies) {
             const int memory = draft_.slot(above.slot).link->link.child;
             copies = std::max(
@@ -324,10 +347,10 @@ double Lookahead::least_jointly(const Rise* rises, int depth) const {
       const Rise& lowest = own[a];
       const Rise& second = own[b];
       const double third = own[c].at(1, 1);
-      const double least_x = std::max(middle.trips[side_of(b, a)], top.trips[side_of(c, a)]);
-      const double least_y = top.trips[side_of(c, b)];
-      const auto cost = [&](double x, double y) {
-        return lowest.at(x, x) + second.at(y, y) + third;
+      const Trips least_x = Trips(middle.trips[side_of(b, a)]).raise_to(top.trips[side_of(c, a)]);
+      const Trips least_y = top.trips[side_of(c, b)];
+      const auto cost = [&](const Trips& x, const Trips& y) {
+        return lowest.at(x) + second.at(y) + third;
       };
       if (cost(least_x, least_y) >= least) continue;
       double product = top.most_of_both;
@@ -335,24 +358,28 @@ double Lookahead::least_jointly(const Rise* rises, int depth) const {
       if (middle.store == top.store) {
         const double limit = top.limit + middle.limit - std::max(0.0, spare_[top.store]);
         const double shared = middle.needs[1 + side_of(b, a)] / limit;
-        if (shared < least_x && top.needs[3] / limit + shared * least_y > product) {
+        if (shared < least_x.whole && top.needs[3] / limit + shared * least_y.whole > product) {
           product = top.needs[3] / limit;
           beside = shared;
         }
       }
-      const double x = std::max(least_x, trips_for(product / least_y + beside, 1));
+      const Trips x = Trips::for_need(product / least_y.whole + beside, 1).raise_to(least_x);
       least = std::min(least, cost(x, least_y));
-      if (x == least_x) continue;
-      least = std::min(least, cost(least_x, trips_for(product, least_x - beside)));
+      if (x.whole == least_x.whole && !lowest.fractional) continue;
+      least = std::min(
+          least, cost(least_x, Trips::for_need(product, least_x.whole - beside).raise_to(least_y)));
       // Between those ends both costs are linear, and trips count as continuous.
+      const Trips next_x{least_x.whole + 1, least_x.fraction};
+      const Trips next_y{least_y.whole + 1, least_y.fraction};
       const double per_x = lowest.per_trip + lowest.per_copy;
       const double per_y = second.per_trip + second.per_copy;
-      double y = product / (least_x + 1 - beside);
+      const double first_x = lowest.copies(next_x);
+      double y = product / std::max(first_x - beside, 1e-9);
       if (per_y * y * y > per_x * product) y = std::sqrt(per_x * product / per_y);
-      y = std::max(y, least_y + 1);
-      least = std::min(least, std::max(cost(least_x + 1, least_y + 1),
-                                       per_x * std::max(least_x + 1, product / y + beside) +
-                                           per_y * y + lowest.base + second.base + third));
+      y = std::max(y, second.copies(next_y));
+      least = std::min(
+          least, std::max(cost(next_x, next_y), per_x * std::max(first_x, product / y + beside) +
+                                                    per_y * y + lowest.base + second.base + third));
     }
   }
   return least * (1 - 1e-9);

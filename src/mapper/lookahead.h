@@ -39,15 +39,28 @@ class Lookahead {
   static constexpr int kOperands = 3;
   static constexpr int kMostMarks = 6;  // Of one operand.
 
+  struct Trips {
+    double whole = 1;
+    double fraction = 1;  // Where a short last one counts for its share.
+
+    static Trips for_need(double need, double limit);
+    Trips& raise_to(const Trips& other) {
+      return *this = {std::max(whole, other.whole), std::max(fraction, other.fraction)};
+    }
+  };
   // One component of a link's cost beyond its floor, over the trips left above its mark.
   struct Rise {
     double per_trip = 0;
     double per_copy = 0;  // Of its arrivals, which open strands' lanes repeat as trips do.
     double base = 0;
     bool output = false;
+    // Its lanes can sit out most of a short last trip, so its arrivals go by fractions of trips.
+    bool fractional = false;
     double at(double trips, double copies) const {
       return output && trips < 2 ? 0 : std::max(0.0, per_trip * trips + per_copy * copies + base);
     }
+    double copies(const Trips& trips) const { return fractional ? trips.fraction : trips.whole; }
+    double at(const Trips& trips) const { return at(trips.whole, copies(trips)); }
   };
   // What the strands of the windows make of a slot.
   struct Windows {
@@ -62,7 +75,7 @@ class Lookahead {
     double taken = 0;                  // Of its store, by the present tile.
     double limit = 0;                  // What the others leave it.
     Spans needs{};                     // Of its store.
-    std::array<double, 2> trips{};     // That a mark below it must leave, as in Spans.
+    std::array<Trips, 2> trips{};      // That a mark below it must leave, as in Spans.
     double most_of_both = 0;           // Likewise, multiplied over a mark of each.
     std::array<double, 2> unpooled{};  // As `trips`, were no open strand unrolled.
     double beside_windows = 0;         // The rest of its room, for each of their lanes.
@@ -78,7 +91,7 @@ class Lookahead {
     double unused = 0;
   };
 
-  Counts per_trip(const Slot& slot) const;
+  Counts per_trip(const Slot& slot, bool& fractional) const;
   double lanes_apart(int served_by, int not_served_by) const;
   void measure(const Slot& slot, Mark& mark) const;
   void prepare_windows();
@@ -98,6 +111,7 @@ class Lookahead {
   std::vector<Windows> windows_;  // Per slot.
   bool useful_ = false;
   bool outputs_add_up_ = true;
+  bool rooms_scale_ = true;  // A share of a dimension takes at least that share of its room.
   std::span<const double> lanes_left_;
   std::vector<Rise> rises_;    // Per component and slot.
   std::vector<double> spare_;  // Per store.

@@ -1,37 +1,98 @@
 #include "mapper/nest_writer.h"
 
 #include <algorithm>
+#include <numeric>
+#include <tuple>
 
 #include "model/traffic.h"
 
 namespace tilewright::mapper {
 namespace {
 
+// An unrolled loop and its place.
 struct Standing {
   NestLoop loop;
   int loops_below = 0;  // In time.
-  int rank = 0;         // Among the unrolled loops at that place, from the inside.
+  // Among the unrolled loops at that place, the greater stands outside. Upper arrays do, unless
+  // the dimension's own order says otherwise.
+  std::tuple<int, int, int> rank;
 };
 
-Standing standing_of(const Space& space, const NestOutline& outline, const NestLoop& loop) {
-  const int d = loop.dimension;
-  int group = 0;
-  while (loop.array >= space.groups[group].first + space.groups[group].count) ++group;
-  const std::vector<int>& order = space.group_order[d];
-  const auto digit = static_cast<int>(std::ranges::find(order, group) - order.begin());
-  Standing standing{loop, 0, digit * kMaxArrays - loop.array};
-  if (!has(outline.blocked, d)) return standing;
+// Cuts the loops in time into their pieces.
+NestOutline in_pieces(NestOutline outline) {
+  if (outline.interleavings.empty()) return outline;
+  std::vector<NestLoop> pieces;
+  std::vector<int> positions{0};
+  std::array<int, kMaxDimensions> passed{};
+  for (const NestLoop& loop : outline.loops) {
+    const int own = passed[loop.dimension]++;
+    for (const Piece& piece : outline.interleavings[loop.dimension]) {
+      if (piece.group == kInTime && piece.loop == own)
+        pieces.push_back({loop.dimension, piece.factor});
+    }
+    positions.push_back(static_cast<int>(pieces.size()));
+  }
+  outline.loops = std::move(pieces);
+  for (NestOutline::Mark& mark : outline.marks) mark.loops_below = positions[mark.loops_below];
+  return outline;
+}
+
+// Only the dimension's own loops matter. So lanes with one below them rise to a mark of a memory
+// that they are above, as a reader expects.
+int place_above(const Space& space, const NestOutline& outline, int dimension, int passed) {
+  if (passed == 0) return 0;
+  int next = passed;
+  while (next < std::ssize(outline.loops) && outline.loops[next].dimension != dimension) ++next;
+  int place = passed;
   for (const NestOutline::Mark& mark : outline.marks) {
-    if (mark.operand == space.window_operand[d] && !space.serves(mark.memory, group)) {
-      standing.loops_below = mark.loops_below;
+    if (mark.operand == space.window_operand[dimension] && mark.loops_below <= next &&
+        space.problem.serves[mark.memory] != space.problem.all_axes()) {
+      place = std::max(place, mark.loops_below);
     }
   }
-  // Only the dimension's own loops matter, so it may as well join the others.
-  const auto own = [&](const NestLoop& below) { return below.dimension == d; };
-  if (std::none_of(outline.loops.begin(), outline.loops.begin() + standing.loops_below, own)) {
-    standing.loops_below = 0;
+  return place;
+}
+
+// A piece of a group's lanes takes what it can of the lowest array's.
+void add_standings(const Space& space, const NestOutline& outline, int dimension,
+                   std::vector<NestLoop>& left, std::vector<Standing>& standings) {
+  int passed = 0;
+  std::tuple<int, int, int> rank{-kMaxArrays, 0, 0};
+  for (Piece piece : outline.interleavings[dimension]) {
+    if (piece.group == kInTime) {
+      while (outline.loops[passed++].dimension != dimension) continue;
+      rank = {-kMaxArrays, 0, 0};
+      continue;
+    }
+    const AxisGroup& group = space.groups[piece.group];
+    for (int array = group.first + group.count - 1; array >= group.first; --array) {
+      const auto own = std::ranges::find_if(left, [&](const NestLoop& loop) {
+        return loop.dimension == dimension && loop.array == array;
+      });
+      const Count factor = own == left.end() ? 1 : std::gcd(own->factor, piece.factor);
+      if (factor == 1) continue;
+      own->factor /= factor;
+      piece.factor /= factor;
+      const auto [level, turn, order] = rank;
+      rank = {std::max(level, -array), -array > level ? 0 : turn + 1,
+              static_cast<int>(left.end() - own)};
+      standings.push_back(
+          {{dimension, factor, array}, place_above(space, outline, dimension, passed), rank});
+    }
   }
-  return standing;
+}
+
+// Outermost first.
+std::vector<Standing> list_standings(const Space& space, const NestOutline& outline) {
+  std::vector<Standing> standings;
+  std::vector<NestLoop> left(outline.unrolled.begin(), outline.unrolled.end());
+  for (int d = 0; d < std::ssize(outline.interleavings); ++d)
+    add_standings(space, outline, d, left, standings);
+  for (const NestLoop& loop : left) {
+    if (loop.factor > 1) standings.push_back({loop, 0, {-loop.array, 0, 0}});
+  }
+  std::ranges::stable_sort(standings, std::greater{}, &Standing::rank);
+  return standings;
 }
 
 // A mark says that it does not slide only where it otherwise would.
@@ -54,11 +115,9 @@ void clear_idle_flags(const Problem& problem, Nest& nest) {
 
 }  // namespace
 
-Nest write_nest(const Space& space, const NestOutline& outline) {
-  std::vector<Standing> unrolled;
-  for (const NestLoop& loop : outline.unrolled)
-    unrolled.push_back(standing_of(space, outline, loop));
-  std::ranges::stable_sort(unrolled, std::greater{}, &Standing::rank);
+Nest write_nest(const Space& space, const NestOutline& whole_loops) {
+  const NestOutline outline = in_pieces(whole_loops);
+  const std::vector<Standing> unrolled = list_standings(space, outline);
   Nest nest;
   nest.marks.resize(space.operands());
   for (int o = 0; o < space.operands(); ++o)

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "mapper/interleaving.h"
 #include "mapper/space.h"
 
 namespace tilewright::mapper {
@@ -17,11 +18,11 @@ struct NestOutline {
   };
   std::vector<NestLoop> loops;  // Innermost first.
   std::span<const NestLoop> unrolled;
-  DimensionSet blocked = 0;
+  // Per dimension. Where there are none, all lanes stand innermost.
+  std::vector<Interleaving> interleavings;
   std::vector<Mark> marks;  // Each operand's from the bottom up, without its top memory's.
 };
 
-// Puts the unrolling where the rule of the space has it.
 Nest write_nest(const Space& space, const NestOutline& outline);
 
 }  // namespace tilewright::mapper

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 
 #include "core/arrangement.h"
 #include "mapper/surcharge.h"
@@ -77,7 +78,7 @@ class PathPricer {
         priced.price[0].arrivals = element(priced.link, Direction::fill, false);
       }
       simplify(priced);
-      priced.surcharge = list_surcharge(problem_, paths_.ports, priced.link);
+      priced.surcharge = surcharge_of(priced.link);
       for (const Direction direction : kDirections) add_freed(priced, direction, path);
       path.links.push_back(priced);
     }
@@ -268,6 +269,18 @@ class PathPricer {
     if (priced.output && problem_.partial_bits < held_.bits) priced.monotone = false;
   }
 
+  // Paths that have a link in common share its surcharge.
+  std::shared_ptr<const Surcharge> surcharge_of(const Link& link) {
+    const auto [entry, added] = surcharges_.try_emplace({link.parent, link.child});
+    if (added) {
+      if (std::optional<Surcharge> own = list_surcharge(problem_, paths_.ports, link)) {
+        own->index = paths_.surcharges++;
+        entry->second = std::make_shared<const Surcharge>(*own);
+      }
+    }
+    return entry->second;
+  }
+
   int shape_of(const LinkShape& shape) {
     const auto alike = [&](int a, int b) {
       if (a == kComputeUnit || b == kComputeUnit) return a == b;
@@ -306,6 +319,7 @@ class PathPricer {
   int operand_;
   const Operand& held_;
   Paths& paths_;
+  std::map<std::pair<int, int>, std::shared_ptr<const Surcharge>> surcharges_;
   DimensionSet in_full_ = counted_in_full(problem_, operand_);
 };
 
@@ -476,8 +490,9 @@ Paths list_paths(const Problem& problem, const Rules& rules) {
                                           : goes_by_transfer(problem)};
   for (int o = 0; o < std::ssize(problem.layer.operands); ++o) {
     std::vector<Path> own;
+    PathPricer pricer(problem, o, paths);
     for (const std::vector<int>& memories : choices_of(problem, rules, o)) {
-      own.push_back(PathPricer(problem, o, paths).price(memories));
+      own.push_back(pricer.price(memories));
     }
     paths.of.push_back(std::move(own));
   }

@@ -48,12 +48,13 @@ struct SidePrices {
 
 // What a link costs beyond its prices per element.
 struct Surcharge {
+  int index = 0;  // Among those of the problem.
   std::optional<SidePrices> parent;
   std::optional<SidePrices> child;
   std::optional<CostVector> pass;
+  bool shaped = false;  // One of its sides pays for the rows or the padding of each transfer.
   // The dimensions that its mark may take in, although the operand does not reuse them.
   DimensionSet lengthens = 0;
-  std::vector<int> in_turn;  // Each only once those before it are whole.
 };
 
 // A link with its prices. They are linear in its counts, but for the width of an output.
@@ -144,6 +145,7 @@ struct RoomShape {
 
 struct Paths {
   std::vector<PortId> ports;   // Those that CostVector follows.
+  int surcharges = 0;          // How many links have one.
   bool follows_stuck = false;  // PricedLink::stuck is set.
   std::vector<LinkShape> shapes;
   std::vector<RoomShape> rooms;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "mapper/score.h"
+#include "mapper/window_tiles.h"
 
 namespace tilewright::mapper {
 namespace {
@@ -17,6 +18,10 @@ PooledTiles::PooledTiles(const Space& space) : space_(space) {
   for (const Dimension& dimension : layer.dimensions) {
     sizes_.push_back(dimension.size);
     extents_.push_back(factors_of(dimension.size, {}, false));
+  }
+  for (const std::vector<DimensionUnrolling>& unrollings : space.dimension_unrollings) {
+    const auto moves = [](const DimensionUnrolling& own) { return own.movable && own.lanes > 1; };
+    movable_.push_back(!space.rules.even && std::ranges::any_of(unrollings, moves));
   }
   std::vector<int> whole;
   for (const std::vector<Count>& extents : extents_)
@@ -42,22 +47,40 @@ PooledTiles::Entry PooledTiles::measure(const Factor& factor, std::span<const in
     const int d = factor.dimensions.front();
     return {static_cast<double>(ceil_div(sizes_[d], extents_[d][choices[d]])), 1};
   }
+  const AxisRules rules{.moves_padding = space_.problem.assume.moves_padding};
+  const auto longest = [&](int d) {
+    const bool alone = factor.dimensions.size() == 1 || choices[d] + 1 == std::ssize(extents_[d]);
+    return alone ? extents_[d][choices[d]] : extents_[d][choices[d] + 1] - 1;
+  };
+  // A tile of lanes alone has the most freedom.
+  std::vector<Partition> partitions;
+  for (const int d : factor.dimensions) {
+    partitions.push_back(movable_[d] ? Partition{sizes_[d], 1, longest(d), longest(d), true}
+                                     : Partition{sizes_[d]});
+  }
+  const bool in_runs = factor.dimensions.size() == 1 ||
+                       WindowTiles(*factor.index, partitions, rules).runs_are_best();
   std::vector<Digit> digits;
   Entry least{kInfinity, kInfinity};
+  const auto lower_to = [&](Count traffic, Count room) {
+    least = {std::min(least.traffic, static_cast<double>(traffic)),
+             std::min(least.room, static_cast<double>(room))};
+  };
   const auto each_tile = [&](const auto& self, std::size_t member) -> void {
-    if (member == factor.dimensions.size()) {
-      const AxisRules rules{.moves_padding = space_.problem.assume.moves_padding};
+    if (member == factor.dimensions.size() && in_runs) {
       const Digits nest{digits, sizes_};
-      least = {std::min(least.traffic,
-                        static_cast<double>(count_axis(nest, *factor.index, rules).elements)),
-               std::min(least.room, static_cast<double>(axis_room(nest, *factor.index, rules)))};
-      return;
+      return lower_to(count_axis(nest, *factor.index, rules).elements,
+                      axis_room(nest, *factor.index, rules));
+    }
+    if (member == factor.dimensions.size()) {
+      const WindowTiles tiles(*factor.index, partitions, rules);
+      return lower_to(std::max(tiles.least_elements(), static_cast<Count>(factor.distinct)),
+                      tiles.least_room());
     }
     const int d = factor.dimensions[member];
-    const std::vector<Count>& extents = extents_[d];
-    const bool alone = factor.dimensions.size() == 1 || choices[d] + 1 == std::ssize(extents);
-    const Count end = alone ? extents[choices[d]] + 1 : extents[choices[d] + 1];
-    for (Count extent = extents[choices[d]]; extent < end; ++extent) {
+    if (!in_runs && movable_[d]) return self(self, member + 1);
+    for (Count extent = extents_[d][choices[d]]; extent <= longest(d); ++extent) {
+      partitions[member].extent = extent;
       digits.push_back({d, ceil_div(sizes_[d], extent), extent, Scope::apart});
       digits.push_back({d, extent, 1, Scope::tile});
       self(self, member + 1);

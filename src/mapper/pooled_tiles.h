@@ -41,7 +41,8 @@ class PooledTiles {
 
   const Space& space_;
   std::vector<Count> sizes_;
-  std::vector<std::vector<Count>> extents_;   // Per dimension.
+  std::vector<std::vector<Count>> extents_;   // Per dimension, as is the next.
+  std::vector<bool> movable_;                 // Some unrolling lets its tiles be other than runs.
   std::vector<std::vector<Factor>> factors_;  // Per operand.
 };
 

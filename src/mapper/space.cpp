@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
 #include "mapper/symmetry.h"
 #include "mapper/unrollings.h"
+#include "mapper/window_tiles.h"
 #include "model/energy.h"
 
 namespace tilewright::mapper {
@@ -46,8 +46,12 @@ void group_axes(Space& space) {
 }
 
 // The dimensions of an index along which tiles can overlap. There are none where the stride
-// clears the filter.
-DimensionSet window_of(const Layer& layer, const Index& index) {
+// clears the filter, unless a memory moves boxes, which span the gaps too.
+DimensionSet window_of(const Problem& problem, const Index& index) {
+  const Layer& layer = problem.layer;
+  const bool boxes = std::ranges::any_of(problem.memories, [](const Memory& memory) {
+    return memory.assume.strided_traffic == StridedTile::box;
+  });
   std::vector<Term> terms = index.terms;
   std::ranges::sort(terms, {}, &Term::coefficient);
   DimensionSet set = 0;
@@ -57,7 +61,7 @@ DimensionSet window_of(const Layer& layer, const Index& index) {
     const Count size = layer.dimensions[term.dimension].size;
     if (size == 1) continue;
     set |= 1U << term.dimension;
-    overlaps = overlaps || term.coefficient <= reach;
+    overlaps = overlaps || term.coefficient <= reach || (boxes && reach > 0);
     reach += term.coefficient * (size - 1);
   }
   return overlaps ? set : 0;
@@ -66,12 +70,8 @@ DimensionSet window_of(const Layer& layer, const Index& index) {
 DimensionSet capped_in(const Problem& problem, const Index& index) {
   if (!problem.assume.moves_padding || !index.extent) return 0;
   DimensionSet set = 0;
-  Count reach = 0;
-  for (const Term& term : index.terms) {
-    set |= 1U << term.dimension;
-    reach += term.coefficient * (problem.layer.dimensions[term.dimension].size - 1);
-  }
-  return reach >= *index.extent && window_of(problem.layer, index) == 0 ? set : 0;
+  for (const Term& term : index.terms) set |= 1U << term.dimension;
+  return reach_of(problem.layer, index) > *index.extent && window_of(problem, index) == 0 ? set : 0;
 }
 
 void find_strands(Space& space) {
@@ -88,12 +88,12 @@ void find_strands(Space& space) {
       if (layer.operands[o].index_with(d) == nullptr) space.ignored[o] |= 1U << d;
     }
     for (const Index& index : layer.operands[o].indices) {
-      space.windowed[o] |= window_of(layer, index);
+      space.windowed[o] |= window_of(space.problem, index);
       space.capped[o] |= capped_in(space.problem, index);
       DimensionSet joined = 0;
       for (const Term& term : index.terms) {
         joined |= tied[term.dimension];
-        if (!has(window_of(layer, index), term.dimension)) continue;
+        if (!has(window_of(space.problem, index), term.dimension)) continue;
         space.window_operand[term.dimension] = ++windows[term.dimension] == 1 ? o : -1;
       }
       for (DimensionSet& set : tied) {
@@ -117,20 +117,6 @@ void find_strands(Space& space) {
   }
 }
 
-// Lower arrays are the less significant digits. In a window, those that more of its operand's
-// memories serve come first, which differs only under `shared_across`.
-void order_groups(Space& space) {
-  for (int d = 0; d < space.dimensions(); ++d) {
-    std::vector<int>& order = space.group_order.emplace_back(space.groups.size());
-    std::iota(order.rbegin(), order.rend(), 0);
-    if (space.window_operand[d] < 0 || space.rules.even) continue;
-    const std::vector<int> holders = space.problem.holders(space.window_operand[d]);
-    std::ranges::stable_sort(order, std::greater{}, [&](int group) {
-      return std::ranges::count_if(holders, [&](int m) { return space.serves(m, group); });
-    });
-  }
-}
-
 }  // namespace
 
 Space::Space(const MapRequest& request, const MapOptions& options)
@@ -143,7 +129,9 @@ Space::Space(const MapRequest& request, const MapOptions& options)
   by_transfer = goes_by_transfer(problem);
   divisors_in_time = rules.divisors || by_transfer || problem.assume.short_tiles_in_full;
   pipelined = std::ranges::any_of(problem.arrays, &Array::pipelined);
-  any_loop_counts = by_transfer || pipelined || !rules.fullness.empty();
+  spills_to_gain = problem.assume.compute_holds[Role::output] &&
+                   problem.partial_bits < problem.layer.output().bits;
+  any_loop_counts = by_transfer || pipelined || spills_to_gain || !rules.fullness.empty();
   if (rules.even) levels = resolve_levels(problem, constraints, rules, divisors_in_time);
   least_leakage = leakage_per_cycle(problem, {});
   for (const Memory& memory : problem.memories) {
@@ -155,12 +143,28 @@ Space::Space(const MapRequest& request, const MapOptions& options)
   followed.insert(options.objective == Objective::cycles ? followed.end() : followed.begin(), 0);
   group_axes(*this);
   find_strands(*this);
-  order_groups(*this);
+  for (int d = 0; d < dimensions(); ++d) traits.push_back(traits_of(*this, d));
   twins = find_twins(*this);
   for (int d = 0; d < dimensions(); ++d) {
     dimension_unrollings.push_back(unroll_dimension(*this, d));
   }
   for (const Strand& strand : strands) unrollings.push_back(unroll_strand(*this, strand));
+}
+
+bool Space::pads(const Link& link, int dimension) const {
+  const Operand& operand = problem.layer.operands[link.operand];
+  const Index* index = operand.index_with(dimension);
+  if (index == nullptr) return false;
+  const auto axis = static_cast<std::size_t>(index - operand.indices.data());
+  return problem.arrangement_in(link.parent, link.operand).multiple(axis) > 1 ||
+         problem.arrangement_in(link.child, link.operand).multiple(axis) > 1;
+}
+
+bool Space::shares_differ(const Link& link) const {
+  for (int g = 0; g < std::ssize(groups); ++g) {
+    if (shares(link, g, false) != shares(link, g, true)) return true;
+  }
+  return false;
 }
 
 }  // namespace tilewright::mapper

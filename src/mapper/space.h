@@ -5,6 +5,7 @@
 
 #include "mapper/level_rules.h"
 #include "mapper/mapper.h"
+#include "mapper/short_tiles.h"
 #include "mapper/strand.h"
 
 namespace tilewright::mapper {
@@ -29,6 +30,8 @@ struct Space {
   bool by_transfer = false;
   bool divisors_in_time = false;
   bool pipelined = false;  // A warm-up can make more traffic the faster choice.
+  // The compute unit holds sums, but those that it lets go early are narrower than final ones.
+  bool spills_to_gain = false;
   // A larger tile may be better even where it saves no traffic.
   bool any_loop_counts = false;
   LevelRules levels;                // Of an even mapping.
@@ -46,14 +49,15 @@ struct Space {
   std::vector<Strand> strands;
   // Per strand: an earlier one that it can change places with in any mapping, or -1.
   std::vector<int> twins;
-  std::vector<Seat> seats;                    // Per dimension, as are the next three.
-  std::vector<int> window_operand;            // The one operand with a window on it, or -1.
-  std::vector<std::vector<int>> group_order;  // Its unrolled digits, innermost first.
+  std::vector<Seat> seats;          // Per dimension, as are the next three.
+  std::vector<int> window_operand;  // The one operand with a window on it, or -1.
+  std::vector<DimensionTraits> traits;
   std::vector<std::vector<DimensionUnrolling>> dimension_unrollings;
   std::vector<std::vector<StrandUnrolling>> unrollings;  // Per strand.
 
   int operands() const { return static_cast<int>(problem.layer.operands.size()); }
   int dimensions() const { return static_cast<int>(problem.layer.dimensions.size()); }
+  bool timed_by_ports() const { return problem.assume.timing == TimingModel::ports; }
   double weight_of_idling(double units_in_use) const {
     if (utilization_exponent == 0) return 1;
     return std::pow(static_cast<double>(problem.units()) / units_in_use, utilization_exponent);
@@ -68,6 +72,21 @@ struct Space {
     }
     return false;
   }
+  // The lanes of a dimension that one instance of a memory spans.
+  Count lanes_inside(const DimensionUnrolling& unrolling, int memory) const {
+    Count lanes = 1;
+    for (int g = 0; g < std::ssize(groups); ++g) {
+      if (serves(memory, g)) lanes *= unrolling.factors[g];
+    }
+    return lanes;
+  }
+  bool lies_above(int memory, int group) const {
+    return problem.arrays_above[memory] <= groups[group].first;
+  }
+  // Whether either memory of a link pads the axis that a dimension indexes.
+  bool pads(const Link& link, int dimension) const;
+  // Whether the link's reads and its updates are shared over different groups.
+  bool shares_differ(const Link& link) const;
   bool shares(const Link& link, int group, bool upwards) const {
     const Array& array = problem.arrays[groups[group].first];
     return serves(link.parent, group) && !serves(link.child, group) &&

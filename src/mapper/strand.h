@@ -30,11 +30,12 @@ struct DimensionUnrolling {
   std::vector<std::vector<std::vector<Count>>> splits;
   Count size = 1;   // What is paid for.
   Count trips = 1;  // What is left for time.
-  // Whether lanes get whole blocks: the unrolling then stands directly above the highest mark of
-  // the window's operand that does not serve its axis. Otherwise it stands innermost.
-  bool blocked = false;
-  // The least share of its lanes that are at work, on average over two or more tiles in time.
-  double steadiness = 1;
+  Count lanes = 1;  // The product of the factors.
+  // Whether its lanes have more than one place among the dimension's loops. If not, they stand
+  // innermost, lower arrays inside.
+  bool movable = false;
+
+  bool divides() const { return trips * lanes == size; }
 };
 
 // All that an unrolling decides. Each figure is a product over strands.
@@ -72,7 +73,7 @@ struct StrandUnrolling : Measures {
 };
 
 // Where the unrollings of a strand stand: for each dimension and group, the product of the loops
-// in time below. Empty while that is open.
+// in time below.
 using Blocks = std::vector<Count>;
 
 }  // namespace tilewright::mapper

@@ -2,13 +2,17 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
 namespace tilewright::mapper {
 namespace {
 
-// Beyond so many trips, the floor of a padded window leaves out the halos between lanes.
-constexpr Count kMostBlocksTried = 128;
+// Beyond so many interleavings, a window that slides counts as the tile that it sweeps.
+constexpr int kMostSlidesTried = 2000;
+constexpr std::size_t kMostSlidesCounted = 16;
+
+bool covers(const Counts& a, const Counts& b) {
+  return a.arrivals <= b.arrivals && a.down <= b.down && a.up <= b.up;
+}
 
 }  // namespace
 
@@ -17,16 +21,27 @@ Counts counts_of(const LinkTraffic& traffic) {
           static_cast<double>(traffic.down.elements), static_cast<double>(traffic.up.elements)};
 }
 
+bool searches_places(const Space& space, std::span<const DimensionUnrolling* const> unrolling) {
+  const auto divides = [](const DimensionUnrolling* own) { return own->divides(); };
+  return std::ranges::any_of(unrolling, &DimensionUnrolling::movable) &&
+         (!space.timed_by_ports() || std::ranges::all_of(unrolling, divides));
+}
+
 StrandCounter::StrandCounter(const Space& space, const Strand& strand,
                              std::span<const DimensionUnrolling* const> unrolling)
-    : space_(space), strand_(strand), unrolling_(unrolling), sizes_(space.dimensions(), 1) {
+    : space_(space),
+      strand_(strand),
+      unrolling_(unrolling),
+      searched_(searches_places(space, unrolling)),
+      sizes_(space.dimensions(), 1) {
   for (std::size_t i = 0; i < unrolling.size(); ++i)
     sizes_[strand.dimensions[i]] = unrolling[i]->size;
 }
 
+// `block` gives the extent below the lanes of a member on a group.
 template <class BlockOf>
 Cut StrandCounter::write(std::span<const Count> extents, Slide slide, BlockOf block,
-                         const std::vector<int>* order) {
+                         const GroupOrder& order) {
   // Both lists grow outwards. The sliding member comes first, so that its loop meets the mark.
   loops_.clear();
   above_.clear();
@@ -47,10 +62,11 @@ Cut StrandCounter::write(std::span<const Count> extents, Slide slide, BlockOf bl
         add(slide.factor, kInTime);
       if (extent > reached) add(ceil_div(extent, reached), kInTime);
     };
-    const bool reordered = order != nullptr && unrolling_[i]->blocked;
-    for (const int group : reordered ? *order : space_.group_order[d]) {
+    const int groups = static_cast<int>(space_.groups.size());
+    for (int g = 0; g < groups; ++g) {
+      const int group = unrolling_[i]->movable ? order[g] : groups - 1 - g;
       if (unrolling_[i]->factors[group] == 1) continue;
-      reach(unrolling_[i]->blocked ? block(i, group) : 1);
+      reach(unrolling_[i]->movable ? block(i, group) : 1);
       add(unrolling_[i]->factors[group], space_.groups[group].first);
     }
     reach(std::max(extents[i], unrolling_[i]->trips));
@@ -60,143 +76,324 @@ Cut StrandCounter::write(std::span<const Count> extents, Slide slide, BlockOf bl
   return {loops_, sizes_, static_cast<int>(above_.size()), slide.member >= 0, strand_.set};
 }
 
-// The window's own operand always has contiguous tiles, so it need not know the blocks.
-Cut StrandCounter::around(int operand, int memory, std::span<const Count> extents,
-                          const Blocks& blocks, Slide slide, const std::vector<int>* order) {
-  const auto block = [&](int i, int group) {
-    if (!blocks.empty()) return blocks[i * space_.groups.size() + group];
-    const bool own = space_.window_operand[strand_.dimensions[i]] == operand;
-    return own && space_.serves(memory, group) ? 1 : extents[i];
-  };
-  return write(extents, slide, block, order);
+StrandCounter::GroupOrder StrandCounter::lowest_first() const {
+  GroupOrder order{};
+  const int groups = static_cast<int>(space_.groups.size());
+  for (int g = 0; g < groups; ++g) order[g] = groups - 1 - g;
+  return order;
 }
 
-LinkTraffic StrandCounter::traffic(const Link& link, std::span<const Count> extents,
-                                   const Blocks& blocks, Slide slide, bool exact) {
-  const Problem& problem = space_.problem;
-  const Operand& operand = problem.layer.operands[link.operand];
-  bool open = false;
-  for (std::size_t i = 0; blocks.empty() && i < unrolling_.size(); ++i) {
-    const int d = strand_.dimensions[i];
-    open = open || (unrolling_[i]->blocked && operand.index_with(d) == nullptr);
-  }
-  if (!open) {
-    return count_link(problem, link, around(link.operand, link.child, extents, blocks, slide),
-                      exact);
-  }
-  // Transfers are fewest when the indices that each one serves are adjacent.
-  const auto count = [&](bool upwards) {
-    std::vector<int> order(space_.groups.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, {}, [&](int group) {
-      return space_.serves(link.child, group) ? 0 : (space_.shares(link, group, upwards) ? 1 : 2);
-    });
-    return count_link(problem, link,
-                      around(link.operand, link.child, extents, blocks, slide, &order), exact);
-  };
-  LinkTraffic traffic = count(false);
-  if (operand.role == Role::output) traffic.up = count(true).up;
-  return traffic;
+Cut StrandCounter::cut(std::span<const Count> extents, const Blocks& blocks, Slide slide) {
+  const auto block = [&](int i, int group) { return blocks[i * space_.groups.size() + group]; };
+  return write(extents, slide, block, lowest_first());
 }
 
-double StrandCounter::room(const RoomShape& shape, std::span<const Count> extents) {
-  const Operand& operand = space_.problem.layer.operands[shape.operand];
-  for (int i = 0; i < std::ssize(unrolling_); ++i) {
-    const int d = strand_.dimensions[i];
-    const bool beyond_block = unrolling_[i]->blocked && space_.window_operand[d] == shape.operand &&
-                              extents[i] > unrolling_[i]->trips &&
-                              space_.in_lanes(*unrolling_[i], shape.memory);
-    const bool beyond_unit =
-        shape.memory == kComputeUnit && extents[i] > 1 && operand.index_with(d) != nullptr;
-    if (beyond_block || beyond_unit) return std::numeric_limits<double>::infinity();
+// No block is longer than the trips, so a tile that is has no more than they do.
+Cut StrandCounter::cut_in_runs(const Link& link, std::span<const Count> extents, Slide slide,
+                               bool upwards) {
+  GroupOrder order{};
+  int next = 0;
+  for (int rank = 0; rank < 3; ++rank) {
+    for (int g = static_cast<int>(space_.groups.size()) - 1; g >= 0; --g) {
+      if (rank == (space_.serves(link.child, g) ? 0 : (space_.shares(link, g, upwards) ? 1 : 2)))
+        order[next++] = g;
+    }
   }
-  if (shape.memory == kComputeUnit) return 1;
-  const auto block = [&](int i, int group) {
-    const bool own = space_.window_operand[strand_.dimensions[i]] == shape.operand;
-    return own && !space_.serves(shape.memory, group) ? extents[i] : 1;
-  };
-  return static_cast<double>(
-      tile_room(space_.problem, shape.operand, shape.memory, write(extents, {}, block)));
-}
-
-double StrandCounter::steps(const Blocks& blocks) {
-  const std::vector<Count> ones(unrolling_.size(), 1);
-  return static_cast<double>(steps_in_use(around(-1, kComputeUnit, ones, blocks, {})));
+  extents_.assign(extents.begin(), extents.end());
+  for (std::size_t i = 0; i < extents.size(); ++i)
+    extents_[i] = std::min(extents[i], unrolling_[i]->trips);
+  const auto block = [&](int i, int g) { return space_.serves(link.child, g) ? 1 : extents_[i]; };
+  return write(extents_, slide, block, order);
 }
 
 Cut StrandCounter::whole() {
-  std::vector<Count> extents;
-  for (const DimensionUnrolling* dimension : unrolling_) extents.push_back(dimension->trips);
-  return write(extents, {}, [](int /*member*/, int /*group*/) { return Count{1}; });
+  extents_.clear();
+  for (const DimensionUnrolling* dimension : unrolling_) extents_.push_back(dimension->trips);
+  return write(
+      extents_, {}, [](int /*member*/, int /*group*/) { return Count{1}; }, lowest_first());
+}
+
+LinkTraffic StrandCounter::runs(const Link& link, std::span<const Count> extents, Slide slide,
+                                bool exact) {
+  const Problem& problem = space_.problem;
+  LinkTraffic traffic = count_link(problem, link, cut_in_runs(link, extents, slide, false), exact);
+  if (link.operand == 0 && space_.shares_differ(link) &&
+      std::ranges::any_of(unrolling_, &DimensionUnrolling::movable)) {
+    traffic.up = count_link(problem, link, cut_in_runs(link, extents, slide, true), exact).up;
+  }
+  return traffic;
+}
+
+bool StrandCounter::is_own_window(const Index& index) const {
+  return index.terms.size() > 1 && has(strand_.set, index.terms.front().dimension);
+}
+
+bool StrandCounter::moves_boxes(const Link& link) const {
+  return link.child != kComputeUnit &&
+         space_.problem.memories[link.child].assume.strided_traffic == StridedTile::box;
+}
+
+Partition StrandCounter::partition(const Link& link, int member, std::span<const Count> extents,
+                                   Side side) const {
+  const DimensionUnrolling& own = *unrolling_[member];
+  const bool joins =
+      side != Side::child &&
+      (has(space_.ignored[link.operand], strand_.dimensions[member]) ||
+       space_.problem.memories[link.parent].assume.multicast == Multicast::overlapping);
+  Count inside = 1;
+  for (int g = 0; g < std::ssize(space_.groups); ++g) {
+    if (space_.serves(link.child, g) || (joins && space_.shares(link, g, side == Side::up)))
+      inside *= own.factors[g];
+  }
+  return {own.size, extents[member], inside, own.lanes, own.movable};
+}
+
+WindowTiles StrandCounter::tiles_of(const Link& link, const Index& index,
+                                    std::span<const Count> extents, Side side, bool box) {
+  partitions_.clear();
+  for (const Term& term : index.terms)
+    partitions_.push_back(partition(link, space_.seats[term.dimension].member, extents, side));
+  return {index, partitions_, {.box = box, .moves_padding = space_.problem.assume.moves_padding}};
+}
+
+bool StrandCounter::runs_are_best(const Link& link, std::span<const Count> extents, bool exact) {
+  if (!searched_) return true;
+  for (const Index& index : space_.problem.layer.operands[link.operand].indices) {
+    if (!is_own_window(index)) continue;
+    for (const Side side : {Side::child, Side::down, Side::up}) {
+      if ((side != Side::up || link.operand == 0) &&
+          !tiles_of(link, index, extents, side, !exact && moves_boxes(link)).runs_are_best()) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+bool StrandCounter::runs_are_always_best() {
+  const std::vector<Count> ones(unrolling_.size(), 1);
+  for (int o = 0; searched_ && o < space_.operands(); ++o) {
+    for (const Index& index : space_.problem.layer.operands[o].indices) {
+      if (is_own_window(index) &&
+          !tiles_of({o}, index, ones, Side::child, false).runs_are_always_best()) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+// A step of the sliding loop is shortest with the lanes above it, and those that the tile spans
+// then part it. So only where the tile has them all, and sliding moves what growing would, is
+// there nothing to weigh.
+bool StrandCounter::slides_as_runs(const Link& link, std::span<const Count> extents, Slide slide) {
+  const int d = strand_.dimensions[slide.member];
+  const Index& window = *space_.problem.layer.operands[link.operand].index_with(d);
+  if (!searched_) return !space_.in_lanes(*unrolling_[slide.member], link.child);
+  const Count step = std::ranges::find(window.terms, d, &Term::dimension)->coefficient;
+  for (const Term& term : window.terms) {
+    const DimensionUnrolling& own = *unrolling_[space_.seats[term.dimension].member];
+    if (own.movable && space_.in_lanes(own, link.child)) return false;
+    if (unrolling_[slide.member]->movable && step % term.coefficient != 0) return false;
+  }
+  std::vector<Count> swept(extents.begin(), extents.end());
+  swept[slide.member] *= slide.factor;
+  return runs_are_best(link, extents) && runs_are_best(link, swept);
+}
+
+// Any other interleaving cuts the rows of runs into shorter ones. But lanes that the child does not
+// serve may give its tiles sizes that are padded less.
+bool StrandCounter::runs_have_best_shapes(const Link& link, std::span<const Count> extents,
+                                          Slide slide) {
+  if (!(slide.member < 0 ? runs_are_best(link, extents) : slides_as_runs(link, extents, slide)))
+    return false;
+  const Operand& operand = space_.problem.layer.operands[link.operand];
+  for (std::size_t i = 0; i < unrolling_.size(); ++i) {
+    const int d = strand_.dimensions[i];
+    const Index* index = operand.index_with(d);
+    const DimensionUnrolling& own = *unrolling_[i];
+    if (index == nullptr || !own.movable) continue;
+    if (index->terms.size() == 1 && is_clipped(space_.problem.layer, *index)) return false;
+    if (!space_.in_lanes(own, link.child)) continue;
+    const bool whole_tiles = own.divides() && space_.divisors_in_time;
+    if ((moves_boxes(link) && extents[i] > 1) || (space_.pads(link, d) && !whole_tiles))
+      return false;
+  }
+  return true;
+}
+
+double StrandCounter::distinct_on(const Index& index) {
+  const auto known = std::ranges::find(distinct_, &index, &std::pair<const Index*, double>::first);
+  if (known != distinct_.end()) return known->second;
+  std::vector<Digit> digits;
+  for (const Term& term : index.terms)
+    digits.push_back({term.dimension, sizes_[term.dimension], 1, Scope::tile});
+  const AxisRules rules{.moves_padding = space_.problem.assume.moves_padding};
+  return distinct_.emplace_back(&index, count_axis({digits, sizes_}, index, rules).elements).second;
 }
 
 double StrandCounter::distinct(int operand) {
-  std::vector<Digit> digits;
-  for (const int d : strand_.dimensions) digits.push_back({d, sizes_[d], 1, Scope::tile});
   double elements = 1;
   for (const Index& index : space_.problem.layer.operands[operand].indices) {
-    if (index.terms.empty() || ((strand_.set >> index.terms.front().dimension) & 1U) == 0) continue;
-    const AxisRules rules{.moves_padding = space_.problem.assume.moves_padding};
-    elements *= static_cast<double>(count_axis({digits, sizes_}, index, rules).elements);
+    if (!index.terms.empty() && has(strand_.set, index.terms.front().dimension))
+      elements *= distinct_on(index);
   }
   return elements;
 }
 
-// Whether every block tried clears both the window and the padding in front. Each border between
-// blocks then adds one halo, which only the padding behind can clip, and that the more the longer
-// the blocks are.
-bool StrandCounter::halos_shift_right(const Index& window, std::size_t member, int memory) const {
-  if (window.terms.size() != 2) return false;
-  const bool first = window.terms[0].dimension == strand_.dimensions[member];
-  const Term& other = window.terms[first ? 1 : 0];
-  const DimensionUnrolling& taps = *unrolling_[space_.seats[other.dimension].member];
-  const bool adjacent = taps.blocked || taps.trips == 1 || !space_.in_lanes(taps, memory);
-  const Count shortest =
-      (unrolling_[member]->trips / 2 + 1) * window.terms[first ? 0 : 1].coefficient;
-  return other.coefficient == 1 && adjacent && shortest >= std::max(taps.size, window.pad_before);
+// A transfer serves at most the indices of one tile of an ignored dimension.
+double StrandCounter::bound(const Link& link, std::span<const Count> extents, Side side) {
+  double elements = 1;
+  for (int i = 0; i < std::ssize(unrolling_); ++i) {
+    if (has(space_.ignored[link.operand], strand_.dimensions[i]))
+      elements *= static_cast<double>(partition(link, i, extents, side).fewest_parts());
+  }
+  for (const Index& index : space_.problem.layer.operands[link.operand].indices) {
+    if (index.terms.empty() || !has(strand_.set, index.terms.front().dimension)) continue;
+    const Count least =
+        is_own_window(index) ? tiles_of(link, index, extents, side, false).least_elements() : 0;
+    elements *= std::max(distinct_on(index), static_cast<double>(least));
+  }
+  return elements;
 }
 
-// The longest block has the fewest halos, but padding can make a shorter one cheaper. Doubling a
-// block never adds traffic, so only those above half the trips need a look.
-Counts StrandCounter::least_over_blocks(const Link& link, std::vector<Count>& extents,
-                                        std::size_t member) {
-  if (member == extents.size()) return counts_of(traffic(link, extents, {}, {}, true));
-  Counts least = least_over_blocks(link, extents, member + 1);
-  const int d = strand_.dimensions[member];
-  const DimensionUnrolling& own = *unrolling_[member];
-  if (!own.blocked || space_.window_operand[d] != link.operand ||
-      !space_.in_lanes(own, link.child)) {
-    return least;
+Counts StrandCounter::least(const Link& link, std::span<const Count> extents, bool exact) {
+  if (runs_are_best(link, extents, exact)) return counts_of(runs(link, extents, {}, exact));
+  return {bound(link, extents, Side::child), bound(link, extents, Side::down),
+          link.operand == 0 ? bound(link, extents, Side::up) : 1};
+}
+
+// Whether a step of the sliding loop is within the span of a tile.
+bool StrandCounter::overlaps(const Link& link, std::span<const Interleaving> interleavings,
+                             std::span<const int> below, Slide slide) const {
+  const Operand& operand = space_.problem.layer.operands[link.operand];
+  Count span = 0;
+  Count step = 0;
+  for (const Term& term : operand.index_with(strand_.dimensions[slide.member])->terms) {
+    const int i = space_.seats[term.dimension].member;
+    Count stride = term.coefficient;
+    for (const Piece& piece : interleavings[i]) {
+      const bool in_time = piece.group == kInTime;
+      if (in_time ? piece.loop < below[i] : space_.serves(link.child, piece.group))
+        span += (piece.factor - 1) * stride;
+      if (in_time && i == slide.member && piece.loop == below[i]) step = stride;
+      stride *= piece.factor;
+    }
   }
-  const Index& window = *space_.problem.layer.operands[link.operand].index_with(d);
-  const bool regular = window.terms.size() == 2 && (space_.problem.assume.moves_padding ||
-                                                    (window.pad_before == 0 && !window.extent));
-  if (regular || halos_shift_right(window, member, link.child)) return least;
-  if (own.trips > kMostBlocksTried) {
-    const double all = distinct(link.operand);
-    return least.lower_to({all, all, all});
+  return step <= span;
+}
+
+std::vector<Counts> StrandCounter::least_sliding(const Link& link, std::span<const Count> extents,
+                                                 Slide slide) {
+  const int members = static_cast<int>(unrolling_.size());
+  std::vector<Count> swept(extents.begin(), extents.end());
+  swept[slide.member] *= slide.factor;
+  // Where runs are best, lanes further up share less and save nothing.
+  const bool near = runs_are_always_best();
+  std::vector<InterleavingRules> rules(members);
+  std::vector<int> below(members);
+  for (int i = 0; i < members; ++i) {
+    const Count trips = unrolling_[i]->trips;
+    InterleavingRules& own = rules[i];
+    if (extents[i] > 1) own.loops.push_back({std::min(extents[i], trips)});
+    below[i] = static_cast<int>(own.loops.size());
+    if (i == slide.member) own.loops.push_back({slide.factor, false});
+    if (swept[i] < trips) own.loops.push_back({ceil_div(trips, swept[i])});
+    own.longest_block = near ? std::min(swept[i], trips) : trips;
+    own.longest_ragged_block.fill(trips);
+    own.ragged_splits = !space_.divisors_in_time;
+    own.parts_lanes = true;
   }
-  for (extents[member] = own.trips / 2 + 1; extents[member] < own.trips; ++extents[member]) {
-    least.lower_to(least_over_blocks(link, extents, member + 1));
+  std::vector<Interleaving> chosen(members);
+  std::vector<std::vector<Interleaving>> overlapping;
+  int tried = 0;
+  const auto choose = [&](const auto& self, int member) -> bool {
+    if (member < members) {
+      return for_each_interleaving(*unrolling_[member], rules[member],
+                                   [&](const Interleaving& own) {
+                                     chosen[member] = own;
+                                     return self(self, member + 1);
+                                   });
+    }
+    if (overlaps(link, chosen, below, slide)) overlapping.push_back(chosen);
+    return ++tried < kMostSlidesTried && overlapping.size() <= kMostSlidesCounted;
+  };
+  if (!choose(choose, 0)) return {least(link, swept, true)};
+  std::vector<Counts> front;
+  for (const std::vector<Interleaving>& interleavings : overlapping) {
+    InterleavedLoops loops(space_.groups, strand_.dimensions, interleavings, sizes_);
+    const Counts own = counts_of(count_link(space_.problem, link, loops.cut(below, slide.member)));
+    if (std::ranges::any_of(front, [&](const Counts& other) { return covers(other, own); }))
+      continue;
+    std::erase_if(front, [&](const Counts& other) { return covers(own, other); });
+    front.push_back(own);
   }
-  return least;
+  return front;
+}
+
+double StrandCounter::room(const RoomShape& shape, std::span<const Count> extents) {
+  const Problem& problem = space_.problem;
+  const Operand& operand = problem.layer.operands[shape.operand];
+  if (shape.memory == kComputeUnit) {
+    for (std::size_t i = 0; i < unrolling_.size(); ++i) {
+      if (extents[i] > 1 && operand.index_with(strand_.dimensions[i]) != nullptr)
+        return std::numeric_limits<double>::infinity();
+    }
+    return 1;
+  }
+  const Link link{shape.operand, shape.memory, shape.memory};
+  const bool box = problem.memories[shape.memory].assume.strided_space == StridedTile::box;
+  const AxisRules rules{.box = box, .moves_padding = problem.assume.moves_padding};
+  const Arrangement& arrangement = problem.arrangement_in(shape.memory, shape.operand);
+  double room = 1;
+  std::vector<Digit> digits;
+  for (std::size_t a = 0; a < operand.indices.size(); ++a) {
+    const Index& index = operand.indices[a];
+    if (!has(strand_.set, index.terms.empty() ? 0 : index.terms.front().dimension)) continue;
+    Count indices = -1;
+    if (searched_ && is_own_window(index)) {
+      const WindowTiles tiles = tiles_of(link, index, extents, Side::child, box);
+      if (!tiles.runs_are_best()) indices = tiles.least_room();
+    }
+    digits.clear();
+    for (const Term& term : index.terms) {
+      const int i = space_.seats[term.dimension].member;
+      const DimensionUnrolling& own = *unrolling_[i];
+      const Count inside = space_.lanes_inside(own, shape.memory);
+      // A tile of one term has the room of its loops, even beyond the trips.
+      const Count extent = index.terms.size() == 1 ? extents[i] : std::min(extents[i], own.trips);
+      if (own.movable || inside == own.lanes) {
+        const Count run = times(extent, inside);
+        digits.push_back({term.dimension, ceil_div(own.size, run), run, Scope::apart});
+        digits.push_back({term.dimension, run, 1, Scope::tile});
+        continue;
+      }
+      Count stride = own.lanes;
+      digits.push_back(
+          {term.dimension, ceil_div(own.trips, extent), stride * extent, Scope::apart});
+      digits.push_back({term.dimension, extent, stride, Scope::tile});
+      for (int g = 0; g < std::ssize(space_.groups); ++g) {
+        if (own.factors[g] == 1) continue;
+        digits.push_back({term.dimension, own.factors[g], stride /= own.factors[g],
+                          space_.serves(shape.memory, g) ? Scope::tile : Scope::apart});
+      }
+    }
+    if (indices < 0) indices = axis_room({digits, sizes_}, index, rules);
+    room *= static_cast<double>(round_up(indices, arrangement.multiple(a)));
+  }
+  return room;
 }
 
 Counts StrandCounter::floor(const LinkShape& shape) {
   const Operand& operand = space_.problem.layer.operands[shape.link.operand];
-  if (shape.stuck) {
-    return counts_of(traffic(shape.link, std::vector<Count>(unrolling_.size(), 1), {}, {}, true));
-  }
   const bool is_unit = shape.link.child == kComputeUnit;
   std::vector<Count> extents;
   for (std::size_t i = 0; i < unrolling_.size(); ++i) {
     const bool ignored = operand.index_with(strand_.dimensions[i]) == nullptr;
     const bool grows = is_unit ? shape.held && ignored : !shape.single || ignored;
-    extents.push_back(grows ? unrolling_[i]->trips : 1);
+    extents.push_back(grows && !shape.stuck ? unrolling_[i]->trips : 1);
   }
-  if (is_unit) return counts_of(traffic(shape.link, extents, {}));
-  if (shape.single) return counts_of(traffic(shape.link, extents, {}, {}, true));
-  return least_over_blocks(shape.link, extents, 0);
+  return least(shape.link, extents, true);
 }
 
 }  // namespace tilewright::mapper

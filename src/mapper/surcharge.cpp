@@ -46,16 +46,10 @@ void find_lengthening(const Problem& problem, const Link& link, Surcharge& surch
   const bool counts_tiles =
       problem.memories[link.parent].transfers.follows_shape() || (surcharge.pass && !sweeps);
   if (sweeps) surcharge.lengthens = below.swept;
-  for (const int axis : above.axes) {
-    const bool padded = above.multiple(axis) > 1 || below.multiple(axis) > 1;
-    std::vector<Term> terms = problem.layer.operands[link.operand].indices[axis].terms;
-    std::ranges::stable_sort(terms, {}, [&](const Term& term) {
-      return std::pair{term.coefficient, problem.layer.dimensions[term.dimension].size};
-    });
-    for (const Term& term : terms) {
-      if (padded) surcharge.lengthens |= 1U << term.dimension;
-      if (counts_tiles) surcharge.in_turn.push_back(term.dimension);
-    }
+  const std::vector<Index>& indices = problem.layer.operands[link.operand].indices;
+  for (std::size_t axis = 0; axis < indices.size(); ++axis) {
+    if (!counts_tiles && above.multiple(axis) == 1 && below.multiple(axis) == 1) continue;
+    for (const Term& term : indices[axis].terms) surcharge.lengthens |= 1U << term.dimension;
   }
 }
 
@@ -93,10 +87,9 @@ CostVector SidePrices::rounding(double elements, bool partial) const {
   return cost;
 }
 
-std::shared_ptr<const Surcharge> list_surcharge(const Problem& problem,
-                                                const std::vector<PortId>& ports,
-                                                const Link& link) {
-  if (problem.arrangements.empty()) return nullptr;
+std::optional<Surcharge> list_surcharge(const Problem& problem, const std::vector<PortId>& ports,
+                                        const Link& link) {
+  if (problem.arrangements.empty()) return std::nullopt;
   const bool output = link.operand == 0;
   const Direction above = output ? Direction::update : Direction::read;
   const Direction below = output ? Direction::drain : Direction::fill;
@@ -116,8 +109,9 @@ std::shared_ptr<const Surcharge> list_surcharge(const Problem& problem,
     if (passes.take_time()) surcharge.pass = price_pass(passes);
     find_lengthening(problem, link, surcharge);
   }
-  if (!surcharge.parent && !padded_below && !surcharge.pass) return nullptr;
-  return std::make_shared<const Surcharge>(std::move(surcharge));
+  surcharge.shaped = surcharge.parent || padded_below;
+  if (!surcharge.shaped && !surcharge.pass) return std::nullopt;
+  return surcharge;
 }
 
 CostVector surcharge_of(const Space& space, const PricedLink& link, const Counts& counts,
@@ -125,12 +119,13 @@ CostVector surcharge_of(const Space& space, const PricedLink& link, const Counts
   const Surcharge& surcharge = *link.surcharge;
   const int widths = link.widths(counts, outputs);
   CostVector cost;
-  if (surcharge.parent) {
+  const bool known = std::ranges::all_of(shapes, &StrandShapes::are_least);
+  if (known && surcharge.parent) {
     add_side(space, link.link, *surcharge.parent, widths == 2,
              link.output ? counts.up : counts.down, shapes, cost);
     cost.add(link.rounding(counts, outputs), -1);
   }
-  if (surcharge.child) {
+  if (known && surcharge.child) {
     add_side(space, link.link, *surcharge.child, widths > 0, counts.arrivals, shapes, cost);
   }
   if (surcharge.pass) {

@@ -10,8 +10,8 @@
 namespace tilewright::mapper {
 
 // Null for a link that has none.
-std::shared_ptr<const Surcharge> list_surcharge(const Problem& problem,
-                                                const std::vector<PortId>& ports, const Link& link);
+std::optional<Surcharge> list_surcharge(const Problem& problem, const std::vector<PortId>& ports,
+                                        const Link& link);
 
 // For a link that moves `counts`, with `shapes` per strand. It leaves out partial sums on their way
 // back, which only the full score knows.

@@ -23,9 +23,7 @@ TileTable::TileTable(const Space& space, const Strand& strand, const StrandUnrol
       unrolling_(unrolling),
       counter_(space, strand, unrolling.dimensions),
       bytes_(bytes) {
-  roots_[1] = find(std::vector<Count>(strand.dimensions.size(), 1));
-  const bool blocked = std::ranges::any_of(unrolling.dimensions, &DimensionUnrolling::blocked);
-  roots_[0] = blocked ? with_blocks(*roots_[1], counter_.adjacent()) : roots_[1];
+  root_ = find(std::vector<Count>(strand.dimensions.size(), 1));
 }
 
 Tile* TileTable::find(const std::vector<Count>& key) {
@@ -42,15 +40,13 @@ Tile* TileTable::find(const std::vector<Count>& key) {
   }
   tile.crossings.resize(space_.paths.shapes.size());
   tile.growths.resize(tile.trips.size());
-  tile.steps = key.size() == tile.trips.size() ? unrolling_.steps : counter_.steps(tile.blocks());
   bytes_ += 400 + tile.rooms.size() * sizeof(double) + tile.crossings.size() * sizeof(Crossing);
   return &tile;
 }
 
-Tile* TileTable::with_blocks(const Tile& tile, const Blocks& blocks) {
-  key_.assign(tile.extents().begin(), tile.extents().end());
-  key_.insert(key_.end(), blocks.begin(), blocks.end());
-  return find(key_);
+Tile* TileTable::whole() {
+  if (whole_ == nullptr) whole_ = find(root_->trips);
+  return whole_;
 }
 
 Tile* TileTable::times(const Tile& tile, int member, Count factor) {
@@ -60,7 +56,7 @@ Tile* TileTable::times(const Tile& tile, int member, Count factor) {
 }
 
 // A whole dimension needs no more room than its tiles together. That fails for boxes, which have
-// gaps between them, and for padded blocks, which lie elsewhere than the tiles.
+// gaps between them.
 double TileTable::spanning(const Tile& tile, int shape, DimensionSet whole) {
   const auto [operand, memory] = space_.paths.rooms[shape];
   whole &= strand_.set & ~space_.ignored[operand];
@@ -71,14 +67,8 @@ double TileTable::spanning(const Tile& tile, int shape, DimensionSet whole) {
   key_.assign(tile.extents().begin(), tile.extents().end());
   bool grows = false;
   for (std::size_t i = 0; i < key_.size(); ++i) {
-    const int d = strand_.dimensions[i];
-    const DimensionUnrolling& dimension = *unrolling_.dimensions[i];
-    if (!has(whole, d) || tile.trips[i] == 1) continue;
-    if (strand_.padded && dimension.blocked && space_.window_operand[d] == operand &&
-        space_.in_lanes(dimension, memory)) {
-      return tile.rooms[shape];
-    }
-    key_[i] = dimension.trips;
+    if (!has(whole, strand_.dimensions[i]) || tile.trips[i] == 1) continue;
+    key_[i] = unrolling_.dimensions[i]->trips;
     grows = true;
   }
   return grows ? counter_.room({operand, memory}, key_) : tile.rooms[shape];
@@ -112,49 +102,84 @@ void TileTable::compare_growths(Tile& tile, int member) {
 
 void TileTable::list_growths(Tile& tile, int member) {
   const Count trips = tile.trips[member];
-  for (const Count factor : factors_of(trips, {2, trips}, space_.divisors_in_time)) {
-    tile.growths[member].push_back({factor, trips % factor == 0});
+  for (const auto& [factor, gains] :
+       factors_around(space_, strand_.dimensions[member], *unrolling_.dimensions[member],
+                      tile.extents()[member])) {
+    tile.growths[member].push_back({factor, trips % factor == 0, gains});
   }
   bytes_ += tile.growths[member].capacity() * sizeof(Growth);
 }
 
-Crossing TileTable::count(const Tile& tile, int shape, Slide slide) {
-  const Link& link = space_.paths.shapes[shape].link;
-  LinkTraffic traffic = counter_.traffic(link, tile.extents(), tile.blocks(), slide);
-  Crossing crossing{
-      unrolling_.shared(counts_of(traffic), shape).raise_to(unrolling_.floors[shape])};
-  if (space_.by_transfer) {
-    crossing.bins = bins_.emplace_back(std::make_unique<LinkTraffic>(std::move(traffic))).get();
-    bytes_ += 256;
-  }
-  return crossing;
+Counts TileTable::bounded(const Counts& counts, int shape) const {
+  return unrolling_.shared(counts, shape).raise_to(unrolling_.floors[shape]);
 }
 
-const Crossing& TileTable::sliding(const Tile& tile, int shape, int member, Growth& growth) {
+Crossing TileTable::count(const Tile& tile, int shape) {
+  const Link& link = space_.paths.shapes[shape].link;
+  if (!space_.by_transfer || !counter_.runs_are_best(link, tile.extents()))
+    return {bounded(counter_.least(link, tile.extents()), shape)};
+  const LinkTraffic& traffic =
+      *bins_.emplace_back(std::make_unique<LinkTraffic>(counter_.runs(link, tile.extents())));
+  bytes_ += 256;
+  return {bounded(counts_of(traffic), shape), &traffic};
+}
+
+const SlidingCrossing& TileTable::sliding(Tile& tile, int shape, int member, Growth& growth) {
   if (growth.slid == nullptr) {
     growth.slid = slides_.emplace_back(space_.paths.shapes.size()).data();
-    bytes_ += 48 + space_.paths.shapes.size() * sizeof(Crossing);
+    bytes_ += 48 + space_.paths.shapes.size() * sizeof(SlidingCrossing);
   }
-  Crossing& known = growth.slid[shape];
-  if (known.counts.down < 0) known = count(tile, shape, {member, growth.factor});
+  SlidingCrossing& known = growth.slid[shape];
+  if (known.least.down >= 0) return known;
+  const Link& link = space_.paths.shapes[shape].link;
+  const Slide slide{member, growth.factor};
+  const Counts reloading = crossing(tile, shape).counts;
+  if (counter_.slides_as_runs(link, tile.extents(), slide)) {
+    known.least = bounded(counts_of(counter_.runs(link, tile.extents(), slide)), shape);
+    if (known.least.arrivals != reloading.arrivals) known.front = {known.least};
+  } else {
+    known = {reloading, counter_.least_sliding(link, tile.extents(), slide)};
+    for (Counts& counts : known.front) known.least.lower_to(counts = bounded(counts, shape));
+  }
+  bytes_ += 32 * known.front.size();
   return known;
 }
 
-const StrandShapes& TileTable::shapes(const Tile& tile, const PricedLink& priced, Slide slide) {
+const StrandShapes& TileTable::find_shapes(const Tile& tile, const PricedLink& priced,
+                                           Slide slide) {
   const Link& link = priced.link;
-  const auto [entry, added] = shapes_[&tile].try_emplace(
-      {link.operand, link.parent, link.child, slide.member, slide.factor});
+  const auto [entry, added] =
+      shapes_[&tile].try_emplace({priced.surcharge->index, slide.member, slide.factor});
   StrandShapes& shapes = entry->second;
   if (!added) return shapes;
   const Problem& problem = space_.problem;
-  const Cut cut = counter_.cut(link, tile.extents(), tile.blocks(), slide);
   const Surcharge& surcharge = *priced.surcharge;
-  if (surcharge.parent)
-    shapes.parent = count_shapes(problem, link, cut, surcharge.parent->direction);
-  if (surcharge.child) shapes.child = count_shapes(problem, link, cut, surcharge.child->direction);
-  if (surcharge.pass) shapes.passes = static_cast<double>(count_passes(problem, link, cut));
+  shapes.are_least = counter_.runs_have_best_shapes(link, tile.extents(), slide);
+  if (shapes.are_least) {
+    const Cut cut = counter_.cut_in_runs(link, tile.extents(), slide, priced.output);
+    if (surcharge.parent)
+      shapes.parent = count_shapes(problem, link, cut, surcharge.parent->direction);
+    if (surcharge.child)
+      shapes.child = count_shapes(problem, link, cut, surcharge.child->direction);
+  }
+  // Innermost lanes take the fewest steps.
+  if (surcharge.pass) {
+    shapes.passes = static_cast<double>(
+        count_passes(problem, link, counter_.cut(tile.extents(), counter_.adjacent(), slide)));
+  }
   bytes_ += 256 + (shapes.parent.axes.size() + shapes.child.axes.size()) * sizeof(AxisShapes);
   return shapes;
+}
+
+KnownChain& TileTable::chain(const std::vector<Count>& key) {
+  const auto [entry, added] = chains_.try_emplace(key);
+  if (added) bytes_ += 100 + key.size() * sizeof(Count);
+  return entry->second;
+}
+
+void TileTable::remember(KnownChain& chain, std::vector<InterleavedStrand> options) {
+  bytes_ += options.size() * (300 + options.front().counts.size() * 32);
+  chain.options = std::move(options);
 }
 
 TileTable& TileTables::of(int strand, const StrandUnrolling& unrolling) {

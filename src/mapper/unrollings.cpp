@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "mapper/lanes.h"
 #include "mapper/level_counter.h"
@@ -28,6 +29,8 @@ class DimensionUnroller {
         size_(space.problem.layer.dimensions[dimension].size) {}
 
   std::vector<DimensionUnrolling> list() {
+    for (std::size_t a = 0; a < space_.rules.axes.size(); ++a)
+      any_factor_.push_back(takes_any_factor(a));
     extend(size_, 1);
     return std::move(found_);
   }
@@ -41,6 +44,19 @@ class DimensionUnroller {
            factor == space_.problem.arrays[axis].size;
   }
 
+  // More lanes than the trips need can still pay: they share the load of their own memories' ports,
+  // hold less each of a top memory's tensor, or make tiles that fill whole bursts.
+  bool takes_any_factor(std::size_t axis) const {
+    const Problem& problem = space_.problem;
+    if (space_.by_transfer || space_.rules.divisors || space_.rules.even) return false;
+    const auto is_below = [&](int memory) { return !has(problem.serves[memory], axis); };
+    for (int o = 0; o < space_.operands(); ++o) {
+      if (is_below(problem.holders(o).front())) return true;
+    }
+    return !space_.traits[dimension_].periods.empty() ||
+           std::ranges::any_of(space_.paths.ports, is_below, &PortId::memory);
+  }
+
   void extend(Count trips, Count lanes) {
     if (factors_.size() == space_.rules.axes.size()) {
       if (tight(trips, lanes)) add(trips, lanes);
@@ -51,6 +67,10 @@ class DimensionUnroller {
     std::vector<Count> candidates = allowed.least > trips && allowed.least <= allowed.most
                                         ? std::vector{allowed.least}
                                         : factors_of(trips, allowed, space_.rules.divisors);
+    if (any_factor_[factors_.size()] && allowed.least <= std::min(trips, allowed.most)) {
+      candidates.resize(std::min(trips, allowed.most) - allowed.least + 1);
+      std::iota(candidates.begin(), candidates.end(), allowed.least);
+    }
     if (fills_axis(factors_.size(), allowed.most) && allowed.least <= allowed.most &&
         std::ranges::count(candidates, allowed.most) == 0) {
       candidates.push_back(allowed.most);
@@ -64,7 +84,9 @@ class DimensionUnroller {
 
   bool tight(Count trips, Count lanes) const {
     for (std::size_t a = 0; a < factors_.size(); ++a) {
-      if (factors_[a] > range(a).least && !fills_axis(a, factors_[a]) &&
+      if (factors_[a] > range(a).least &&
+          (!any_factor_[a] || lanes / factors_[a] * (factors_[a] - 1) >= size_) &&
+          !fills_axis(a, factors_[a]) &&
           ceil_div(size_, lanes / factors_[a] * (factors_[a] - 1)) == trips) {
         return false;
       }
@@ -82,10 +104,10 @@ class DimensionUnroller {
     const auto [entry, added] = index_.emplace(products, found_.size());
     if (added) {
       const Count size = space_.problem.assume.short_tiles_in_full ? times(trips, lanes) : size_;
-      found_.push_back({products, {}, size, trips, blocked(products, trips, size % lanes == 0)});
-      found_.back().splits.resize(products.size());
-      const double early = static_cast<double>(trips * lanes - size) / static_cast<double>(lanes);
-      if (trips > 1) found_.back().steadiness = found_.back().blocked ? 0.5 : 1 - early / 2;
+      DimensionUnrolling& own =
+          found_.emplace_back(DimensionUnrolling{products, {}, size, trips, lanes});
+      own.splits.resize(products.size());
+      own.movable = is_movable(own);
     }
     for (std::size_t g = 0; g < products.size(); ++g) {
       const auto first = factors_.begin() + space_.groups[g].first;
@@ -95,23 +117,17 @@ class DimensionUnroller {
     }
   }
 
-  bool blocked(const std::vector<Count>& products, Count trips, bool divides) const {
+  bool is_movable(const DimensionUnrolling& own) const {
     if (space_.rules.even) return true;
-    const int operand = space_.window_operand[dimension_];
-    if (operand < 0 || trips == 1 || (space_.by_transfer && !divides)) return false;
-    const std::vector<int> holders = space_.problem.holders(operand);
-    bool private_mark = false;
-    for (int g = 0; g < std::ssize(products); ++g) {
-      if (products[g] == 1) continue;
-      if (!space_.serves(holders.front(), g)) return false;
-      private_mark = private_mark || !space_.serves(holders.back(), g);
-    }
-    return private_mark;
+    if (space_.timed_by_ports() && !own.divides()) return false;
+    const auto groups = std::ranges::count_if(own.factors, [](Count factor) { return factor > 1; });
+    return groups > (own.trips > 1 ? 0 : 1);
   }
 
   const Space& space_;
   int dimension_;
   Count size_;
+  std::vector<bool> any_factor_;  // Per axis, as is the next.
   std::vector<Count> factors_;
   std::map<std::vector<Count>, std::size_t> index_;
   std::vector<DimensionUnrolling> found_;
@@ -173,10 +189,17 @@ void measure(const Space& space, const Strand& strand, StrandUnrolling& unrollin
   } else {
     add_least(counter);
   }
-  // What a top memory below an array holds depends on the blocks of an even mapping.
-  const auto unsettled = [&](int memory) {
-    return space.rules.even && problem.serves[memory] != problem.all_axes();
-  };
+  // What a top memory below an array holds depends on where the lanes stand.
+  const auto is_private = [&](int memory) { return problem.serves[memory] != problem.all_axes(); };
+  std::vector<Count> trips;
+  for (const DimensionUnrolling* dimension : unrolling.dimensions)
+    trips.push_back(dimension->trips);
+  for (int o = 0; o < space.operands(); ++o) {
+    const int memory = problem.holders(o).front();
+    const bool unknown =
+        problem.memories[memory].size == kUnlimited || (space.rules.even && is_private(memory));
+    unrolling.top_rooms.push_back(unknown ? 0 : counter.room({o, memory}, trips));
+  }
   const Cut whole = counter.whole();
   for (int i = 0; space.by_transfer && i < std::ssize(space.paths.shapes); ++i) {
     const Link& link = space.paths.shapes[i].link;
@@ -187,9 +210,11 @@ void measure(const Space& space, const Strand& strand, StrandUnrolling& unrollin
   }
   const int top = problem.holders(0).front();
   unrolling.outputs = static_cast<double>(tile_elements(problem, 0, top, whole, true));
-  const auto firsts = unsettled(top) && strand.dimensions.size() > 1
-                          ? unrolling.points
-                          : static_cast<double>(tile_elements(problem, 0, top, whole, false));
+  const auto firsts =
+      is_private(top) && strand.dimensions.size() > 1 &&
+              std::ranges::any_of(unrolling.dimensions, &DimensionUnrolling::movable)
+          ? unrolling.points
+          : static_cast<double>(tile_elements(problem, 0, top, whole, false));
   for (const LinkShape& shape : space.paths.shapes) {
     const bool each = shape.link.operand == 0 && problem.assume.partial_sums_to_all &&
                       !problem.assume.first_accumulation_reads;
@@ -198,12 +223,6 @@ void measure(const Space& space, const Strand& strand, StrandUnrolling& unrollin
   }
   for (const AxisSet served : problem.serves) {
     unrolling.instances.push_back(static_cast<double>(instances_in_use(served, whole)));
-  }
-  for (int o = 0; o < space.operands(); ++o) {
-    const int memory = problem.holders(o).front();
-    unrolling.top_rooms.push_back(problem.memories[memory].size == kUnlimited || unsettled(memory)
-                                      ? 0
-                                      : static_cast<double>(tile_room(problem, o, memory, whole)));
   }
 }
 

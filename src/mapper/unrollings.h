@@ -6,8 +6,8 @@
 
 namespace tilewright::mapper {
 
-// Every tight unrolling of one dimension that the rules allow: on no axis would a smaller factor
-// leave as few trips.
+// Every unrolling of one dimension that the rules allow. It is tight, so that on no axis would a
+// smaller factor leave as few trips, but where spare lanes can pay.
 std::vector<DimensionUnrolling> unroll_dimension(const Space& space, int dimension);
 
 // Every combination of its members' unrollings that could fit the arrays.

@@ -128,7 +128,9 @@ MappedLayer map_texts(const std::string& layers, const std::string& levels, doub
   const Job job = load_job({{stem + "_layers.yaml"}, {stem + "_chip.yaml"}, {}}, {}, notices);
   const MapRequest request{make_problem(*layers_of(job.network).front(), *job.chip),
                            job.chip->constraints};
-  return map_layers({&request, 1}, {.threads = 1, .time_limit = seconds}).front();
+  return map_layers({&request, 1},
+                    {.objective = Objective::energy, .threads = 1, .time_limit = seconds})
+      .front();
 }
 
 // What open lanes force on a node of the tree must not linger in the bounds of a leaf.

@@ -6,17 +6,13 @@
 
 namespace tilewright {
 
-enum class BruteSpace : std::uint8_t {
-  // The space of docs/mapper.md, as it is worded there.
-  manual,
-  // Every sequence of loops whose factors divide, with marks anywhere and no rule on what a mark
-  // may have below it. It shows that the manual's rules lose nothing.
-  any_dividing,
-};
-
-// Visits every mapping of a space, with none of the mapper's code. Of the constraints it knows
-// `divisors` and `bypass`. Returns false, having stopped, when there are more than `most`.
-bool for_each_nest(const MapRequest& request, BruteSpace space, int most,
+// Visits every nest that `eval` accepts, with none of the mapper's code or rules: any loops with
+// any factors, unrolled or not, in any order, and marks anywhere. It leaves out only nests that
+// spell another one anew, and loops that have values without any real point.
+//
+// Of the constraints it knows `divisors` and `bypass`. Returns false, having stopped, when there
+// are more than `most`.
+bool for_each_nest(const MapRequest& request, int most,
                    const std::function<void(const Nest&)>& visit);
 
 }  // namespace tilewright

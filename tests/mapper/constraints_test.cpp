@@ -27,7 +27,8 @@ NestTest limit_an_array(Random& random, MapRequest& request) {
   const Problem& problem = request.problem;
   if (problem.arrays.empty()) return [](const Nest&) { return true; };
   const int a = random.between(0, static_cast<int>(problem.arrays.size()) - 1);
-  const int d = random.between(0, static_cast<int>(problem.layer.dimensions.size()) - 1);
+  const int dimensions = static_cast<int>(problem.layer.dimensions.size());
+  const int d = random.between(0, dimensions - 1);
   const Count most = random.between(1, 3);
   const bool alone = random.percent(50);
   ArrayRule rule{.array = problem.arrays[a].name,
@@ -36,7 +37,8 @@ NestTest limit_an_array(Random& random, MapRequest& request) {
   rule.most_dimensions = random.between(1, 2);
   request.constraints.arrays.push_back(rule);
   return [=](const Nest& nest) {
-    const auto on_it = std::ranges::count(nest.loops, a, &NestLoop::array);
+    int on_it = 0;
+    for (int other = 0; other < dimensions; ++other) on_it += unrolled(nest, a, other) > 1 ? 1 : 0;
     const Count own = unrolled(nest, a, d);
     return own <= most && on_it <= rule.most_dimensions && (!alone || on_it == (own > 1 ? 1 : 0));
   };
@@ -85,7 +87,7 @@ TEST(Constraints, TheMapperEqualsBruteForceUnderThem) {
                                                    .most_tile_elements = 12,
                                                    .assumptions = false});
     MapRequest request{make_problem(layer, chip), {.divisors = true}};
-    if (!for_each_nest(request, BruteSpace::any_dividing, 2000, {})) continue;
+    if (!for_each_nest(request, 2000, {})) continue;
     std::vector<NestTest> tests{force_a_path(random, request)};
     tests.push_back(random.percent(50) ? limit_an_array(random, request)
                                        : pin_the_innermost_loop(random, request));
@@ -93,14 +95,16 @@ TEST(Constraints, TheMapperEqualsBruteForceUnderThem) {
       return std::ranges::all_of(tests, [&](const auto& test) { return test(nest); });
     };
     double least = HUGE_VAL;
-    for_each_nest(request, BruteSpace::any_dividing, 2000, [&](const Nest& nest) {
+    for_each_nest(request, 2000, [&](const Nest& nest) {
       if (!allowed(nest) || overfilled(request.problem, count_traffic(request.problem, nest)))
         return;
       least = std::min(least, evaluate(request.problem, nest).energy.total_pj);
     });
     if (least == HUGE_VAL) continue;
     ++done;
-    const MappedLayer found = map_layers({&request, 1}, {.threads = 1, .time_limit = 500}).front();
+    const MappedLayer found =
+        map_layers({&request, 1}, {.objective = Objective::energy, .threads = 1, .time_limit = 500})
+            .front();
     EXPECT_TRUE(allowed(found.nest)) << seed << describe(request.problem, found.nest);
     EXPECT_NEAR(found.value, least, least * 1e-11) << seed << describe(request.problem, found.nest);
   }

@@ -211,10 +211,10 @@ TEST(Uneven, InterconnectWarmUpAndFullnessLoseNothing) {
     MapRequest request = random_request(random, false);
     request.constraints.divisors = true;
     add_arrays_and_fullness(random, request);
-    if (!for_each_nest(request, BruteSpace::manual, 1500, {})) continue;
+    if (!for_each_nest(request, 1500, {})) continue;
     SCOPED_TRACE("seed " + std::to_string(seed));
     Bests bests;
-    for_each_nest(request, BruteSpace::manual, 1500, keeper(request, bests));
+    for_each_nest(request, 1500, keeper(request, bests));
     expect_best(request, bests, false);
     done += bests.front() ? 1 : 0;
   }

@@ -1,10 +1,14 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <bit>
-#include <cstdlib>
+#include <iostream>
+#include <map>
 
 #include "brute_force.h"
+#include "manual_space.h"
 #include "model/capacity.h"
+#include "model/port_timing.h"
 #include "model/traffic.h"
 #include "support/effort.h"
 #include "support/random_problem.h"
@@ -31,53 +35,76 @@ struct Optimum {
 };
 using Optima = std::array<std::optional<Optimum>, kObjectives.size()>;
 
-Optima brute_force(const MapRequest& request, BruteSpace space, int most) {
-  Optima optima;
-  for_each_nest(request, space, most, [&](const Nest& nest) {
-    Traffic traffic = count_traffic(request.problem, nest);
-    if (overfilled(request.problem, traffic)) return;
-    const LayerCost cost = price(request.problem, nest, std::move(traffic));
-    for (std::size_t i = 0; i < optima.size(); ++i) {
-      const Figures own = figures_of(kObjectives[i], cost);
-      const bool tie = optima[i] && close(own.first, optima[i]->figures.first);
-      if (!optima[i] || (tie ? own.second < optima[i]->figures.second : own < optima[i]->figures)) {
-        optima[i] = {own, nest};
-      }
-    }
-  });
-  return optima;
+void keep_best(const Nest& nest, const LayerCost& cost, Optima& optima) {
+  for (std::size_t i = 0; i < optima.size(); ++i) {
+    const Figures own = figures_of(kObjectives[i], cost);
+    const bool tie = optima[i] && close(own.first, optima[i]->figures.first);
+    if (!optima[i] || (tie ? own.second < optima[i]->figures.second : own < optima[i]->figures))
+      optima[i] = {own, nest};
+  }
 }
 
-void expect_optimal(const MapRequest& request, Objective objective,
-                    const std::optional<Optimum>& optimum) {
+struct BruteForce {
+  Optima of_all;  // Of every nest that `eval` accepts.
+  Optima in_space;
+};
+
+BruteForce brute_force(const MapRequest& request, int most) {
+  const Problem& problem = request.problem;
+  BruteForce found;
+  std::map<std::vector<Count>, std::pair<double, Nest>> least_stalls;
+  for_each_nest(request, most, [&](const Nest& nest) {
+    Traffic traffic = count_traffic(problem, nest);
+    if (overfilled(problem, traffic)) return;
+    const LayerCost cost = price(problem, nest, std::move(traffic));
+    keep_best(nest, cost, found.of_all);
+    if (!is_in_space(problem, nest)) return;
+    if (problem.assume.timing != TimingModel::ports) return keep_best(nest, cost, found.in_space);
+    const std::optional<std::vector<Count>> key = key_without_order(problem, nest);
+    if (!key) return;
+    const double stall = PortTimer(problem)
+                             .time(summarize_links(problem, nest, cost.traffic),
+                                   static_cast<double>(cost.traffic.steps))
+                             .stall;
+    const auto [entry, added] = least_stalls.try_emplace(*key, stall, nest);
+    if (stall < entry->second.first) entry->second = {stall, nest};
+  });
+  for (const auto& [key, least] : least_stalls)
+    keep_best(least.second, evaluate(problem, least.second), found.in_space);
+  return found;
+}
+
+// Returns the mapper's figure.
+double expect_optimal(const MapRequest& request, Objective objective, const Optimum& optimum) {
   SCOPED_TRACE(name_of(objective));
   const MapOptions options{.objective = objective, .threads = 1, .time_limit = 600};
-  if (!optimum) {
-    EXPECT_THROW(map_layers({&request, 1}, options), Infeasible);
-    return;
+  const MapOutcome outcome = map_each({&request, 1}, options).front();
+  const auto* found = std::get_if<MappedLayer>(&outcome);
+  if (found == nullptr) {
+    ADD_FAILURE() << "no mapping, but there is\n" << describe(request.problem, optimum.nest);
+    return HUGE_VAL;
   }
-  MappedLayer found;
-  ASSERT_NO_THROW(found = map_layers({&request, 1}, options).front())
-      << describe(request.problem, optimum->nest);
-  const Figures own = figures_of(objective, found.cost);
-  EXPECT_TRUE(found.proven);
-  EXPECT_LE(found.lower_bound, optimum->figures.first * (1 + 1e-11));
+  const Figures own = figures_of(objective, found->cost);
+  const Figures& best = optimum.figures;
+  EXPECT_TRUE(found->proven);
   // Under `ports` timing, ties in energy are broken by a local search only.
-  const bool any_tie =
-      objective == Objective::energy && request.problem.assume.timing == TimingModel::ports;
-  EXPECT_TRUE(close(own.first, optimum->figures.first) &&
-              (any_tie || close(own.second, optimum->figures.second)))
+  const bool ports = request.problem.assume.timing == TimingModel::ports;
+  const bool wins_tie = (ports && objective == Objective::energy) || own.second < best.second ||
+                        close(own.second, best.second);
+  EXPECT_TRUE(close(own.first, best.first) ? wins_tie : own.first < best.first)
       << "found " << own.first << ", " << own.second << "\n"
-      << describe(request.problem, found.nest) << "\nbest " << optimum->figures.first << ", "
-      << optimum->figures.second << "\n"
-      << describe(request.problem, optimum->nest);
+      << describe(request.problem, found->nest) << "\nbest " << best.first << ", " << best.second
+      << "\n"
+      << describe(request.problem, optimum.nest);
   // What is saved must read back to the same figures.
-  const Nest saved = resolve(request.problem, to_mapping(request.problem, found.nest));
+  const Nest saved = resolve(request.problem, to_mapping(request.problem, found->nest));
   EXPECT_EQ(figures_of(objective, evaluate(request.problem, saved)), own);
-  if (request.problem.assume.timing != TimingModel::ports) return;
-  const MappedLayer quick = map_layers({&request, 1}, {.objective = objective}).front();
-  EXPECT_LE(quick.lower_bound, optimum->figures.first * (1 + 1e-11));
-  EXPECT_TRUE(!quick.proven || close(quick.value, optimum->figures.first));
+  if (ports) {
+    const MappedLayer quick = map_layers({&request, 1}, {.objective = objective}).front();
+    EXPECT_LE(quick.lower_bound, best.first * (1 + 1e-11));
+    EXPECT_TRUE(!quick.proven || close(quick.value, own.first));
+  }
+  return own.first;
 }
 
 // Mostly the conventions under which the lattice gives exact costs, and sometimes a macro.
@@ -113,53 +140,75 @@ void time_ports(Random& random, Problem& problem) {
   problem.assume.timing = TimingModel::ports;
 }
 
-void compare(BruteSpace space, bool assumptions, int problems, std::uint64_t seed,
-             void (*alter)(Random&, Problem&) = nullptr, bool effects = false) {
-  const int most = size_at_effort(1500);
-  for (int done = 0; done < at_effort(problems) && !::testing::Test::HasFailure(); ++seed) {
+struct Trial {
+  int problems = 0;
+  std::uint64_t seed = 0;
+  bool assumptions = false;
+  bool effects = false;
+  void (*alter)(Random&, Problem&) = nullptr;
+};
+
+// Half of the problems admit any factors. What the space loses there is printed, for the manual.
+void compare(const Trial& trial) {
+  const int most = size_at_effort(3000);
+  std::vector<double> losses;
+  for (std::uint64_t seed = trial.seed;
+       std::ssize(losses) < at_effort(trial.problems) && !::testing::Test::HasFailure(); ++seed) {
     Random random(seed);
-    Layer layer = random_layer(
-        random, {.most_size = 11, .most_points = 120, .most_dimensions = random.between(2, 4)});
+    const bool divisors = random.percent(50);
+    Layer layer = random_layer(random, {.most_size = random.between(4, 14),
+                                        .most_points = random.between(12, divisors ? 160 : 60),
+                                        .most_dimensions = random.between(1, 4)});
     Architecture chip = random_chip(random, {.most_memories = 3,
                                              .most_arrays = 2,
                                              .most_array_size = 4,
-                                             .most_tile_elements = random.between(4, 24),
-                                             .assumptions = assumptions});
-    if (effects) add_random_effects(random, layer, chip);
-    MapRequest request{make_problem(layer, chip)};
-    if (alter != nullptr) alter(random, request.problem);
-    request.constraints.bypass = random.percent(60);
-    request.constraints.divisors = space == BruteSpace::any_dividing || random.percent(10);
-    if (!for_each_nest(request, space, most, {}) || for_each_nest(request, space, 20, {})) continue;
+                                             .most_tile_elements = random.between(3, 16),
+                                             .assumptions = trial.assumptions});
+    if (trial.effects) add_random_effects(random, layer, chip);
+    MapRequest request{make_problem(layer, chip),
+                       {.divisors = divisors, .bypass = random.percent(30)}};
+    if (trial.alter != nullptr) trial.alter(random, request.problem);
+    if ((request.problem.arrays.empty() && random.percent(75)) ||
+        !for_each_nest(request, most, {}) || for_each_nest(request, 20, {})) {
+      continue;
+    }
     SCOPED_TRACE("seed " + std::to_string(seed));
-    const Optima optima = brute_force(request, space, most);
-    for (std::size_t i = 0; i < optima.size(); ++i)
-      expect_optimal(request, kObjectives[i], optima[i]);
-    done += optima.front() ? 1 : 0;
+    const BruteForce found = brute_force(request, most);
+    if (!found.of_all.front()) {
+      EXPECT_THROW(map_layers({&request, 1}, {}), Infeasible);
+    }
+    if (!found.in_space.front()) continue;
+    double& loss = losses.emplace_back();
+    for (std::size_t i = 0; i < kObjectives.size(); ++i) {
+      const double own = expect_optimal(request, kObjectives[i], *found.in_space[i]);
+      loss = std::max(loss, own / found.of_all[i]->figures.first - 1);
+    }
+    if (divisors && request.problem.assume.timing != TimingModel::ports) {
+      EXPECT_LT(loss, 1e-11);
+    }
   }
+  std::cout << std::ranges::count_if(losses, [](double loss) { return loss > 0.001; }) << " of "
+            << losses.size() << " lose over 0.1% to a nest outside the space, and at most "
+            << 100 * (losses.empty() ? 0 : std::ranges::max(losses)) << "%\n";
 }
 
-TEST(Optimality, EqualsBruteForce) { compare(BruteSpace::manual, false, 1000, 0); }
+TEST(Optimality, EqualsBruteForce) { compare({.problems = 1200}); }
 
 TEST(Optimality, EqualsBruteForceUnderAnyAssumptions) {
-  compare(BruteSpace::manual, true, 1000, 1'000'000);
+  compare({.problems = 1200, .seed = 1'000'000, .assumptions = true});
 }
 
 TEST(Optimality, EqualsBruteForceWhereTransfersRound) {
-  compare(BruteSpace::manual, true, 300, 3'000'000, round_transfers);
+  compare({.problems = 400, .seed = 3'000'000, .assumptions = true, .alter = round_transfers});
 }
 
 TEST(Optimality, EqualsBruteForceUnderPortsTiming) {
-  compare(BruteSpace::manual, true, 200, 4'000'000, time_ports);
+  compare({.problems = 300, .seed = 4'000'000, .assumptions = true, .alter = time_ports});
 }
 
 TEST(Optimality, EqualsBruteForceWithTransfersLayoutsCompressionAndPasses) {
-  compare(BruteSpace::manual, false, 600, 5'000'000, nullptr, true);
-  compare(BruteSpace::manual, true, 600, 6'000'000, nullptr, true);
-}
-
-TEST(Optimality, TheRulesOfTheSpaceLoseNothingWhereFactorsDivide) {
-  compare(BruteSpace::any_dividing, false, 500, 2'000'000);
+  compare({.problems = 700, .seed = 5'000'000, .effects = true});
+  compare({.problems = 700, .seed = 6'000'000, .assumptions = true, .effects = true});
 }
 
 }  // namespace

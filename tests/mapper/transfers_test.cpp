@@ -52,7 +52,7 @@ TEST(Transfers, TheLatticeAgreesWithTheSearchOverChains) {
   int compared = 0;
   for (std::uint64_t seed = 100; seed < 130; ++seed) {
     MapRequest request = timed_by_ports(seed);
-    const MapOptions options{.time_limit = 600};
+    const MapOptions options{.objective = Objective::energy, .time_limit = 600};
     const auto on_lattice = map(request, options);
     if (!on_lattice) continue;
     request.constraints.loops = {{request.problem.layer.dimensions.front().name, 1, 1}};

@@ -39,7 +39,7 @@ Front in_sequence(const Front& first, const Front& second, double repeats = 1) {
 
 Front of_all_nests(const Problem& problem) {
   std::vector<Cost> costs;
-  EXPECT_TRUE(for_each_nest({problem}, BruteSpace::manual, 1'000'000, [&](const Nest& nest) {
+  EXPECT_TRUE(for_each_nest({problem}, 1'000'000, [&](const Nest& nest) {
     try {
       const LayerCost cost = evaluate(problem, nest);
       costs.push_back({cost.energy.total_pj, cost.timing.cycles});

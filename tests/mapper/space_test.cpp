@@ -1,0 +1,263 @@
+// Problems too large for brute force. No constraint may beat a proof, and neither may a walk over
+// the nests that `eval` accepts.
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "io/job.h"
+#include "manual_space.h"
+#include "mapper/mapper.h"
+#include "model/capacity.h"
+#include "model/traffic.h"
+#include "support/effort.h"
+#include "support/random_problem.h"
+
+namespace tilewright {
+namespace {
+
+constexpr double kSame = 1e-11;
+
+Job load(const std::string& network, const std::string& chip) {
+  Notices notices;
+  return load_job({{network}, {chip}, {}}, {}, notices);
+}
+
+std::optional<MappedLayer> best(const MapRequest& request, Objective objective,
+                                double seconds = 600) {
+  const MapOutcome outcome =
+      map_each({&request, 1}, {.objective = objective, .threads = 1, .time_limit = seconds})
+          .front();
+  const auto* found = std::get_if<MappedLayer>(&outcome);
+  return found == nullptr ? std::nullopt : std::optional{*found};
+}
+
+Objective any_objective(Random& random) {
+  return random.one_of<Objective>({Objective::energy, Objective::cycles, Objective::edp});
+}
+
+MapRequest request_of(const std::string& layer, const std::string& levels) {
+  const std::string stem =
+      ::testing::TempDir() + ::testing::UnitTest::GetInstance()->current_test_info()->name();
+  std::ofstream(stem + "_layer.yaml") << "layers: [" << layer << "]";
+  std::ofstream(stem + "_chip.yaml") << levels;
+  const Job job = load(stem + "_layer.yaml", stem + "_chip.yaml");
+  return {make_problem(*layers_of(job.network).front(), *job.chip), job.chip->constraints};
+}
+
+TEST(Space, LanesADilationApartShareTheirReads) {
+  const MapRequest request = request_of(
+      R"({einsum: "O[k,x] += W[k,c,s] * I[c,x+8*s]", sizes: {k: 32, c: 32, x: 1024, s: 3}})", R"(
+levels:
+  - {memory: dram, width: 64, read_pj: 512, write_pj: 512, bandwidth: 128}
+  - {memory: sram, size: 512 KiB, width: 64, read_pj: 20, write_pj: 22, bandwidth: 128}
+  - {array: filters, size: 4, allow: [filter, group]}
+  - {array: pixels, size: 16, allow: [position]}
+  - {memory: sums, size: 64 B, holds: [output], width: 32, read_pj: 0.2, write_pj: 0.2}
+  - {array: taps, size: 4, allow: [tap]}
+  - {compute: mac, pj: 0.25}
+)");
+  const MappedLayer found = best(request, Objective::cycles).value();
+  EXPECT_TRUE(found.proven);
+  EXPECT_LE(found.value, 20'512);
+}
+
+TEST(Space, TapsAStrideApartShareTheirReads) {
+  MapRequest request =
+      request_of(R"({einsum: "O[x] += W[s] * I[2*x+s]", sizes: {x: 16, s: 8}})", R"(
+levels:
+  - {memory: sram, read_pj: 1, write_pj: 1}
+  - {array: cols, size: 16, allow: [position]}
+  - {array: rows, size: 4, allow: [tap]}
+  - {memory: sums, size: 4 B, holds: [output]}
+  - {compute: mac}
+)");
+  for (const bool divisors : {false, true}) {
+    request.constraints.divisors = divisors;
+    EXPECT_EQ(best(request, Objective::energy).value().value, 62);
+  }
+}
+
+void expect_no_gain_from(const MapRequest& request, const Constraints& constraints,
+                         Objective objective, const MappedLayer& free, double tolerance) {
+  const std::optional<MappedLayer> bound =
+      best({request.problem, request.constraints & constraints}, objective, 0.2);
+  if (!bound) return;
+  EXPECT_LE(free.lower_bound, bound->value * (1 + tolerance))
+      << name_of(objective) << "\n"
+      << describe(request.problem, bound->nest);
+}
+
+TEST(Space, HoldsTheEvenMappingsOfAPoolOnGemmini) {
+  const Job job = load("resnet18", "gemmini");
+  const MapRequest request{make_problem(*layers_of(job.network)[1], *job.chip),
+                           job.chip->constraints};
+  ASSERT_EQ(request.problem.layer.kind, LayerKind::pooling);
+  expect_no_gain_from(request, {.even = true}, Objective::energy,
+                      best(request, Objective::energy).value(), kSame);
+}
+
+Layer realistic_layer(Random& random) {
+  const auto channels = [&] {
+    return random.one_of<Count>({3, 10, 24, 40, 64, 96, 100, 144, 197});
+  };
+  const Count side = random.one_of<Count>({1, 5, 7, 10, 13, 14, 19, 28});
+  const Count filter = random.one_of<Count>({1, 1, 2, 3, 3, 4, 5});
+  const Count stride = random.one_of<Count>({1, 1, 2});
+  const Count dilation = stride == 1 && random.percent(20) ? 2 : 1;
+  const Count pad = random.percent(70) ? (filter - 1) * dilation / 2 : 0;
+  const auto window = [&](int along, int across) {
+    return Index{{{along, stride}, {across, dilation}},
+                 pad,
+                 (side - 1) * stride + (filter - 1) * dilation + 1 - 2 * pad};
+  };
+  const bool depthwise = random.percent(25);
+  return {.name = "convolution",
+          .dimensions = {{"k", channels()},
+                         {"c", depthwise ? 1 : channels()},
+                         {"y", side},
+                         {"x", side},
+                         {"r", filter},
+                         {"s", filter}},
+          .operands = {{"O", Role::output, {{{{2}}}, {{{3}}}, {{{0}}}}},
+                       {"W", Role::weight, {{{{0}}}, {{{4}}}, {{{5}}}, {{{1}}}}},
+                       {"I", Role::input, {window(2, 4), window(3, 5), {{{depthwise ? 0 : 1}}}}}}};
+}
+
+TEST(Space, NoConstraintBeatsTheBoundOnTheBuiltInChips) {
+  std::vector<Architecture> chips;
+  for (const char* name : {"edge", "eyeriss", "gemmini", "simba", "tpu"})
+    chips.push_back(*load("resnet18", name).chip);
+  for (int seed = 0; seed < at_effort(100) && !HasFailure(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Random random(seed);
+    const Architecture& chip = chips[seed % chips.size()];
+    const MapRequest request{make_problem(realistic_layer(random), chip), chip.constraints};
+    const Objective objective = any_objective(random);
+    const MappedLayer free = best(request, objective, 2).value();
+    Constraints pinned;
+    for (int loop = 0; loop < 2; ++loop) {
+      const Count factor = random.between(2, 12);
+      pinned.loops.push_back({random.one_of(request.problem.layer.dimensions).name, factor,
+                              random.percent(50) ? factor : kUnlimited});
+    }
+    expect_no_gain_from(request, {.even = true}, objective, free, kSame);
+    expect_no_gain_from(request, {.divisors = true}, objective, free, kSame);
+    expect_no_gain_from(request, pinned, objective, free, 0.001);
+  }
+}
+
+// Changes a nest a little, and keeps its lanes.
+class Walker {
+ public:
+  Walker(const Problem& problem, Random& random) : problem_(problem), random_(random) {}
+
+  std::optional<Nest> step(Nest nest) {
+    for (int changes = random_.between(1, 3); changes > 0 && !nest.loops.empty(); --changes) {
+      const int at = any_below(nest.loops.size());
+      const int kind = random_.between(0, 3);
+      if (kind == 0) move_mark(nest);
+      if (kind == 1) insert(nest, take(nest, at));
+      if (kind == 2) split(nest, at);
+      if (kind == 3 && nest.loops[at].array == kInTime)
+        nest.loops[at].factor = std::max<Count>(1, nest.loops[at].factor + random_.between(-2, 2));
+    }
+    cover(nest);
+    try {
+      return resolve(problem_, to_mapping(problem_, nest));
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  }
+
+ private:
+  int any_below(std::size_t count) { return random_.between(0, static_cast<int>(count) - 1); }
+
+  static void shift_marks(Nest& nest, int beyond, int by) {
+    for (std::vector<NestMark>& marks : nest.marks) {
+      for (NestMark& mark : marks) mark.position += mark.position > beyond ? by : 0;
+    }
+  }
+
+  static NestLoop take(Nest& nest, int at) {
+    const NestLoop loop = nest.loops[at];
+    nest.loops.erase(nest.loops.begin() + at);
+    shift_marks(nest, at, -1);
+    return loop;
+  }
+
+  void insert(Nest& nest, const NestLoop& loop) {
+    const int at = any_below(nest.loops.size() + 1);
+    nest.loops.insert(nest.loops.begin() + at, loop);
+    shift_marks(nest, std::max(0, at - random_.between(0, 1)), 1);
+  }
+
+  void split(Nest& nest, int at) {
+    NestLoop part = nest.loops[at];
+    part.factor = random_.between(2, 4);
+    if (part.array != kInTime && nest.loops[at].factor % part.factor != 0) return;
+    nest.loops[at].factor = ceil_div(nest.loops[at].factor, part.factor);
+    insert(nest, part);
+  }
+
+  void move_mark(Nest& nest) {
+    std::vector<NestMark>& marks = nest.marks[any_below(nest.marks.size())];
+    if (marks.size() == 1) return;
+    NestMark& mark = marks[1 + any_below(marks.size() - 1)];
+    mark.position = any_below(nest.loops.size() + 1);
+    mark.slides = random_.percent(80);
+  }
+
+  // Gives each dimension's outermost loop in time just the factor that is left.
+  void cover(Nest& nest) const {
+    for (int d = 0; d < std::ssize(problem_.layer.dimensions); ++d) {
+      const auto is_own = [&](const NestLoop& loop) {
+        return loop.dimension == d && loop.array == kInTime;
+      };
+      const auto outermost = std::ranges::find_if(nest.loops, is_own);
+      if (outermost == nest.loops.end()) continue;
+      outermost->factor = 1;
+      Count covered = 1;
+      for (const NestLoop& loop : nest.loops) covered *= loop.dimension == d ? loop.factor : 1;
+      outermost->factor = ceil_div(problem_.layer.dimensions[d].size, covered);
+    }
+  }
+
+  const Problem& problem_;
+  Random& random_;
+};
+
+TEST(Space, NoWalkFromTheOptimumFindsABetterNest) {
+  for (int seed = 0; seed < at_effort(200) && !HasFailure(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Random random(seed);
+    Layer layer =
+        random_layer(random, {.most_size = 40, .most_points = 4000, .most_dimensions = 3});
+    Architecture chip = random_chip(random, {.most_arrays = 2,
+                                             .most_array_size = 8,
+                                             .most_tile_elements = random.between(8, 100),
+                                             .assumptions = random.percent(30)});
+    if (random.percent(30)) add_random_effects(random, layer, chip);
+    const MapRequest request{make_problem(layer, chip)};
+    const Problem& problem = request.problem;
+    const MapOptions options{.objective = any_objective(random)};
+    const std::optional<MappedLayer> found = best(request, options.objective, 1);
+    if (!found) continue;
+    Walker walker(problem, random);
+    Nest nest = found->nest;
+    for (int step = 0; step < 1000 && !HasFailure(); ++step) {
+      const std::optional<Nest> next = walker.step(nest);
+      if (!next || !is_in_space(problem, *next)) continue;
+      Traffic traffic = count_traffic(problem, *next);
+      if (overfilled(problem, traffic)) continue;
+      const double value = value_of(options, problem, price(problem, *next, std::move(traffic)));
+      EXPECT_GE(value, found->lower_bound * (1 - kSame)) << describe(problem, *next) << "\nfound\n"
+                                                         << describe(problem, found->nest);
+      if (value < 1.1 * found->value) nest = *next;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tilewright
