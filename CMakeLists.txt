@@ -17,7 +17,7 @@ include(cmake/modules.cmake)
 find_package(fmt 9 REQUIRED)
 
 # Each module may use only those before it.
-foreach(module core sim model threads mapper calibrate memory network explore io run report cli api)
+foreach(module core sim model search mapper calibrate memory schedule explore io commands report cli api)
   add_subdirectory(src/${module})
 endforeach()
 

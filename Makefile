@@ -1,6 +1,6 @@
 # Short names for the everyday jobs. CMake does the building: see CMakePresets.json.
 JOBS ?= $(shell nproc)
-SANITIZED ?= core sim timing even allocator planner onnx
+SANITIZED ?= core sim model memory
 SECONDS ?= 600
 TARGETS ?= einsum units native zigzag timeloop onnx tflite csv
 VENV := build/venv
@@ -45,8 +45,8 @@ sanitize: clang
 
 races: clang
 	cmake --preset races
-	cmake --build build/races -j $(JOBS) --target threads_test
-	$(CTEST) --test-dir build/races/tests/threads
+	cmake --build build/races -j $(JOBS) --target search_test
+	$(CTEST) --test-dir build/races/tests/search
 
 fuzz: clang
 	cmake --preset fuzz

@@ -3,17 +3,14 @@
 cmake_minimum_required(VERSION 3.25)
 include(${DECLARED})
 
+# The module that lists the file, or else that of the nearest folder around it.
 function(owner_of file result)
-  cmake_path(REMOVE_EXTENSION file OUTPUT_VARIABLE stem)
-  cmake_path(GET file PARENT_PATH folder)
-  set(keys "owner_of_${stem}" "owner_of_${folder}")
-  set(${result} "" PARENT_SCOPE)
-  foreach(key IN LISTS keys)
-    if(DEFINED "${key}")
-      set(${result} "${${key}}" PARENT_SCOPE)
-      return()
-    endif()
-  endforeach()
+  cmake_path(REMOVE_EXTENSION file OUTPUT_VARIABLE place)
+  while(NOT DEFINED "owner_of_${place}" AND NOT place STREQUAL "/")
+    cmake_path(GET place PARENT_PATH place)
+  endwhile()
+  set(key "owner_of_${place}")
+  set(${result} "${${key}}" PARENT_SCOPE)
 endfunction()
 
 # The project's file that an #include in `file` finds, or nothing.

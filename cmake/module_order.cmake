@@ -1,8 +1,21 @@
 # Keeps the modules in order: each includes only the modules that it names, and names only those
 # declared before it. All share one include path, so the compiler cannot tell.
 
+# tilewright_own_files(RESULT patterns...)
+# The files of the current folder and of those below it, but for folders that are modules themselves.
+function(tilewright_own_files result)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN})
+  file(GLOB_RECURSE others RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+  list(REMOVE_ITEM others CMakeLists.txt)
+  foreach(other ${others})
+    cmake_path(GET other PARENT_PATH folder)
+    list(FILTER files EXCLUDE REGEX "^${folder}/")
+  endforeach()
+  set(${result} ${files} PARENT_SCOPE)
+endfunction()
+
 # tilewright_declare(NAME [SOURCES files...] [USES modules...])
-# Says that the current folder's code is the module NAME. With SOURCES, it is only those files and
+# Says that the code in and below the current folder is the module NAME. With SOURCES, it is only those files and
 # the headers of the same names, and another module has the rest of the folder.
 function(tilewright_declare name)
   cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
@@ -15,7 +28,8 @@ function(tilewright_declare name)
     endif()
   endforeach()
 
-  file(GLOB files CONFIGURE_DEPENDS *.cpp *.h)
+  tilewright_own_files(files *.cpp *.h)
+  list(TRANSFORM files PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
   set(table "set(uses_of_${name} ${name} ${ARG_USES})\n")
   if(NOT ARG_SOURCES)
     string(APPEND table "set([[owner_of_${CMAKE_CURRENT_SOURCE_DIR}]] ${name})\n")

@@ -14,13 +14,13 @@ set(for_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
 
 # tilewright_module(NAME [LIGHT] [SOURCES files... | EXCEPT files...] [USES modules...]
 #                   [LIBRARIES targets...])
-# The library tilewright_NAME, by default from all the sources in the current folder.
+# The library tilewright_NAME, by default from all the sources in and below the current folder.
 # USES names each module whose headers it includes.
 # LIGHT is for code off the hot paths, where a quick build is worth more than optimisation.
 function(tilewright_module name)
   cmake_parse_arguments(ARG "LIGHT" "" "SOURCES;EXCEPT;USES;LIBRARIES" ${ARGN})
   tilewright_declare(${name} SOURCES ${ARG_SOURCES} USES ${ARG_USES})
-  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  tilewright_own_files(sources *.cpp)
   list(REMOVE_ITEM sources main.cpp ${ARG_EXCEPT})
   if(ARG_SOURCES)
     set(sources ${ARG_SOURCES})

@@ -1,6 +1,6 @@
 """Hands a sweep's designs to Dask, and their outcomes back.
 
-The sweep keeps its books in the engine, at the other end of a socket; src/run/explore_cluster.h
+The sweep keeps its books in the engine, at the other end of a socket; src/commands/explore_cluster.h
 describes the lines. The command runs this module for --scheduler, with the socket as its input.
 """
 

@@ -3,12 +3,12 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-tilewright_declare(api USES core memory run)
+tilewright_declare(api USES core memory commands)
 add_library(tilewright_api SHARED arena.cpp tiling.cpp)
 add_library(Tilewright::tilewright ALIAS tilewright_api)
 target_include_directories(tilewright_api PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(tilewright_api PUBLIC cxx_std_17)
-target_link_libraries(tilewright_api PRIVATE tilewright_run tilewright_options fmt::fmt)
+target_link_libraries(tilewright_api PRIVATE tilewright_commands tilewright_options fmt::fmt)
 target_link_options(tilewright_api PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(tilewright_api PROPERTIES

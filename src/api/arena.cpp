@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "api/boundary.h"
-#include "memory/allocator.h"
+#include "memory/allocator/allocator.h"
 
 namespace tilewright::api {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "api/boundary.h"
-#include "run/map.h"
-#include "run/settings.h"
+#include "commands/map.h"
+#include "commands/settings.h"
 
 namespace tilewright::api {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "calibrate/accuracy.h"
 #include "calibrate/least_squares.h"
-#include "core/units.h"
+#include "core/base/units.h"
 
 namespace tilewright::calibration {
 namespace {

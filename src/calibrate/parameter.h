@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/architecture.h"
+#include "core/chip/architecture.h"
 
 namespace tilewright::calibration {
 

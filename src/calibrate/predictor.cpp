@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "model/cost.h"
-#include "model/traffic.h"
+#include "model/traffic/traffic.h"
 
 namespace tilewright::calibration {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "calibrate/parameter.h"
-#include "core/nest.h"
-#include "core/traffic.h"
+#include "core/mapping/nest.h"
+#include "core/mapping/traffic.h"
 
 namespace tilewright::calibration {
 

@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "cli/console.h"
-#include "core/units.h"
+#include "commands/load.h"
+#include "core/base/units.h"
 #include "io/native/keys.h"
-#include "run/load.h"
 
 namespace tilewright::cli {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "cli/flags.h"
+#include "commands/layers.h"
 #include "io/job.h"
-#include "run/layers.h"
 
 // The arguments that several commands share.
 

@@ -1,4 +1,4 @@
-#include "run/calibrate.h"
+#include "commands/calibrate.h"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 #include "cli/interrupt.h"
 #include "cli/output.h"
 #include "io/native/write.h"
-#include "io/run_files.h"
+#include "io/text/run_files.h"
 #include "report/calibration_report.h"
 
 namespace tilewright::cli {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/flags.h"
-#include "core/error.h"
+#include "core/base/error.h"
 
 namespace tilewright::cli {
 

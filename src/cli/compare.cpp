@@ -1,9 +1,9 @@
-#include "run/compare.h"
+#include "commands/compare.h"
 
 #include "cli/command.h"
 #include "cli/output.h"
+#include "commands/load.h"
 #include "report/compare_report.h"
-#include "run/load.h"
 
 namespace tilewright::cli {
 namespace {

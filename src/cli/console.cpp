@@ -9,7 +9,7 @@
 #include <system_error>
 
 #include "report/finding_report.h"
-#include "report/text.h"
+#include "report/text/text.h"
 
 namespace tilewright::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <chrono>
 #include <string_view>
 
-#include "core/error.h"
-#include "run/finding.h"
+#include "commands/finding.h"
+#include "core/base/error.h"
 
 namespace tilewright::cli {
 

@@ -1,9 +1,9 @@
-#include "run/convert.h"
+#include "commands/convert.h"
 
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "io/run_files.h"
+#include "io/text/run_files.h"
 
 namespace tilewright::cli {
 namespace {

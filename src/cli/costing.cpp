@@ -1,8 +1,8 @@
 #include "cli/costing.h"
 
+#include "commands/load.h"
 #include "report/result_report.h"
 #include "report/schedule_report.h"
-#include "run/load.h"
 
 namespace tilewright::cli {
 

@@ -3,7 +3,7 @@
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "run/result.h"
+#include "commands/result.h"
 
 namespace tilewright::cli {
 

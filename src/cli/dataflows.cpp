@@ -1,4 +1,4 @@
-#include "run/dataflows.h"
+#include "commands/dataflows.h"
 
 #include <fmt/format.h>
 

@@ -1,5 +1,5 @@
 #include "cli/costing.h"
-#include "run/evaluate.h"
+#include "commands/evaluate.h"
 
 namespace tilewright::cli {
 namespace {

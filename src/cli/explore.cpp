@@ -1,4 +1,4 @@
-#include "run/explore.h"
+#include "commands/explore.h"
 
 #include <fmt/format.h>
 
@@ -9,8 +9,8 @@
 #include "cli/interrupt.h"
 #include "cli/output.h"
 #include "cli/relay.h"
+#include "commands/load.h"
 #include "report/explore_report.h"
-#include "run/load.h"
 
 namespace tilewright::cli {
 namespace {

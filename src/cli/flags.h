@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "run/settings.h"
+#include "commands/settings.h"
 
 namespace CLI {
 class App;

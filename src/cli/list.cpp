@@ -1,6 +1,6 @@
 #include "cli/command.h"
 #include "cli/console.h"
-#include "report/builtins.h"
+#include "report/text/builtins.h"
 
 namespace tilewright::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/interrupt.h"
-#include "io/run_files.h"
+#include "io/text/run_files.h"
 
 namespace tilewright::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "run/map.h"
+#include "commands/map.h"
 
 #include <fmt/format.h>
 
@@ -6,9 +6,9 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/search_arguments.h"
+#include "commands/as_asked.h"
 #include "io/native/write.h"
 #include "report/result_report.h"
-#include "run/as_asked.h"
 
 namespace tilewright::cli {
 namespace {

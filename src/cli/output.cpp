@@ -1,8 +1,8 @@
 #include "cli/output.h"
 
 #include "cli/interrupt.h"
-#include "io/file.h"
-#include "report/html.h"
+#include "io/text/file.h"
+#include "report/html/html.h"
 
 namespace tilewright::cli {
 

@@ -9,7 +9,7 @@
 
 #include "cli/command.h"
 #include "cli/console.h"
-#include "io/yaml.h"
+#include "io/text/yaml.h"
 
 namespace tilewright::cli {
 namespace {

@@ -1,11 +1,11 @@
-#include "run/plan.h"
+#include "commands/plan.h"
 
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/interrupt.h"
 #include "cli/output.h"
+#include "commands/load.h"
 #include "report/plan_report.h"
-#include "run/load.h"
 
 namespace tilewright::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "run/schedule.h"
+#include "commands/schedule.h"
 
 #include <fmt/format.h>
 
@@ -7,8 +7,8 @@
 #include "cli/interrupt.h"
 #include "cli/output.h"
 #include "cli/search_arguments.h"
+#include "commands/as_asked.h"
 #include "report/schedule_report.h"
-#include "run/as_asked.h"
 
 namespace tilewright::cli {
 namespace {

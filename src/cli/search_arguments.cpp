@@ -2,8 +2,8 @@
 
 #include "cli/arguments.h"
 #include "cli/interrupt.h"
-#include "core/duration.h"
-#include "run/map.h"
+#include "commands/map.h"
+#include "core/base/duration.h"
 
 namespace tilewright::cli {
 

@@ -1,11 +1,11 @@
-#include "run/simulate.h"
+#include "commands/simulate.h"
 
 #include <fmt/format.h>
 
 #include "cli/costing.h"
 #include "cli/interrupt.h"
-#include "core/units.h"
-#include "report/trace.h"
+#include "core/base/units.h"
+#include "report/csv/trace.h"
 
 namespace tilewright::cli {
 namespace {

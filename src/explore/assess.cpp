@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <ctime>
 
-#include "core/stopwatch.h"
+#include "core/base/stopwatch.h"
+#include "core/chip/pricing.h"
 #include "explore/bounds.h"
-#include "explore/pricing.h"
 #include "explore/refit.h"
-#include "mapper/out_of_time.h"
-#include "mapper/request_key.h"
-#include "network/scheduler.h"
+#include "mapper/driver/out_of_time.h"
+#include "mapper/driver/request_key.h"
+#include "schedule/scheduler.h"
 
 namespace tilewright::explore {
 namespace {

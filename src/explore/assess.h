@@ -8,7 +8,7 @@
 
 #include "explore/design_space.h"
 #include "explore/front.h"
-#include "network/pricing.h"
+#include "schedule/fusion/pricing.h"
 
 namespace tilewright::explore {
 

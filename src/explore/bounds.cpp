@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "mapper/unrolling_tree.h"
+#include "mapper/driver/unrolling_tree.h"
 
 namespace tilewright::explore {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "mapper/mapper.h"
-#include "network/pricing.h"
+#include "schedule/fusion/pricing.h"
 
 namespace tilewright::explore {
 

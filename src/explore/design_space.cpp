@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "core/chip/pricing.h"
 #include "explore/front.h"
-#include "explore/pricing.h"
 
 namespace tilewright::explore {
 namespace {

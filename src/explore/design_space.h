@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "core/architecture.h"
-#include "core/network.h"
-#include "explore/cost_table.h"
+#include "core/chip/architecture.h"
+#include "core/chip/cost_table.h"
+#include "core/workload/network.h"
 #include "mapper/mapper.h"
 
 // Sweeps chips. A guide, in the order of the work:

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "network/deadline.h"
-#include "network/knapsack.h"
+#include "schedule/deadline/deadline.h"
+#include "schedule/deadline/knapsack.h"
 
 namespace tilewright::explore {
 namespace {

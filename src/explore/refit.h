@@ -1,7 +1,7 @@
 #pragma once
 
 #include "explore/assess.h"
-#include "network/scheduler.h"
+#include "schedule/scheduler.h"
 
 namespace tilewright::explore {
 

@@ -5,9 +5,13 @@ tilewright_module(io_base LIGHT EXCEPT job.cpp USES core LIBRARIES yaml-cpp)
 
 # The folder NAME holds one format, as the module io_NAME. Each may use only those before it.
 set(formats builtin csv costs native measurements saved schedule space
-  onnx tflite interstellar timeloop zigzag)
+  onnx tflite)
 foreach(format ${formats})
   add_subdirectory(${format})
+endforeach()
+foreach(peer interstellar timeloop zigzag)
+  add_subdirectory(peers/${peer})
+  list(APPEND formats ${peer})
 endforeach()
 
 list(TRANSFORM formats PREPEND io_)

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/constraints.h"
+#include "core/mapping/constraints.h"
 
 namespace tilewright {
 

@@ -9,7 +9,7 @@
 
 #include "io/load_options.h"
 #include "io/loaded_job.h"
-#include "io/yaml.h"
+#include "io/text/yaml.h"
 
 // What a format gives the loader. To add one, write a Format and list it in job.cpp.
 namespace tilewright {

@@ -6,17 +6,17 @@
 #include <filesystem>
 #include <list>
 
-#include "core/problem.h"
+#include "core/mapping/problem.h"
 #include "io/builtin/builtin.h"
-#include "io/file.h"
 #include "io/format.h"
-#include "io/interstellar/interstellar.h"
 #include "io/native/native.h"
 #include "io/onnx/onnx.h"
 #include "io/onnx/wire.h"
+#include "io/peers/interstellar/interstellar.h"
+#include "io/peers/timeloop/timeloop.h"
+#include "io/peers/zigzag/format.h"
+#include "io/text/file.h"
 #include "io/tflite/import.h"
-#include "io/timeloop/timeloop.h"
-#include "io/zigzag/format.h"
 
 namespace tilewright {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/layer.h"
+#include "core/workload/layer.h"
 
 namespace tilewright {
 

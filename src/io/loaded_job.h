@@ -4,10 +4,10 @@
 #include <optional>
 #include <string>
 
-#include "core/architecture.h"
-#include "core/mapping.h"
-#include "core/network.h"
-#include "core/problem.h"
+#include "core/chip/architecture.h"
+#include "core/mapping/mapping.h"
+#include "core/mapping/problem.h"
+#include "core/workload/network.h"
 
 namespace tilewright {
 

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "mapper/layer_search.h"
-#include "mapper/request_key.h"
+#include "mapper/driver/layer_search.h"
+#include "mapper/driver/request_key.h"
 #include "model/figures.h"
-#include "threads/threads.h"
+#include "search/threads.h"
 
 namespace tilewright {
 namespace {

@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "core/constraints.h"
+#include "core/mapping/constraints.h"
 #include "model/cost.h"
 
 namespace tilewright {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/stopwatch.h"
+#include "core/base/stopwatch.h"
 
 namespace tilewright {
 

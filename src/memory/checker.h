@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "core/plan.h"
+#include "core/schedule/plan.h"
 
 namespace tilewright {
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "model/bandwidth_timing.h"
-#include "model/capacity.h"
-#include "model/energy.h"
-#include "model/pace.h"
-#include "model/traffic.h"
+#include "model/energy/energy.h"
+#include "model/timing/bandwidth_timing.h"
+#include "model/timing/pace.h"
+#include "model/traffic/capacity.h"
+#include "model/traffic/traffic.h"
 
 namespace tilewright {
 namespace {

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "core/nest.h"
-#include "core/traffic.h"
-#include "model/in_memory.h"
-#include "model/port_timing.h"
+#include "core/mapping/nest.h"
+#include "core/mapping/traffic.h"
+#include "model/energy/in_memory.h"
+#include "model/timing/port_timing.h"
 
 namespace tilewright {
 

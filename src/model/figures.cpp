@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/energy.h"
-#include "model/traffic.h"
+#include "model/energy/energy.h"
+#include "model/traffic/traffic.h"
 
 namespace tilewright {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "model/cost.h"
-#include "model/pace.h"
+#include "model/timing/pace.h"
 
 namespace tilewright {
 

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "core/dimension_names.h"
-#include "core/even_mapping.h"
-#include "core/named.h"
-#include "model/capacity.h"
+#include "core/base/named.h"
+#include "core/mapping/even_mapping.h"
+#include "core/workload/dimension_names.h"
+#include "model/traffic/capacity.h"
 
 namespace tilewright {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/nest.h"
-#include "core/traffic.h"
+#include "core/mapping/nest.h"
+#include "core/mapping/traffic.h"
 
 namespace tilewright {
 

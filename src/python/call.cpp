@@ -1,9 +1,9 @@
 #include "python/call.h"
 
-#include "core/units.h"
+#include "commands/load.h"
+#include "commands/settings.h"
+#include "core/base/units.h"
 #include "io/native/keys.h"
-#include "run/load.h"
-#include "run/settings.h"
 
 namespace tilewright::python {
 namespace {

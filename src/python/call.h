@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "run/layers.h"
+#include "commands/layers.h"
 
 namespace tilewright::python {
 

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 #include <sys/socket.h>
 
+#include "commands/explore.h"
+#include "commands/explore_cluster.h"
+#include "commands/load.h"
 #include "report/explore_report.h"
-#include "run/explore.h"
-#include "run/explore_cluster.h"
-#include "run/load.h"
 
 namespace tilewright::python {
 

@@ -7,7 +7,7 @@
 #include <future>
 
 #include "python/call.h"
-#include "report/text.h"
+#include "report/text/text.h"
 
 namespace nb = nanobind;
 

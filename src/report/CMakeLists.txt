@@ -1,7 +1,7 @@
 find_package(nlohmann_json 3.11 REQUIRED)
 
-tilewright_module(report LIGHT USES core sim model calibrate network io_base io_builtin io_csv
-  io_native io run LIBRARIES nlohmann_json::nlohmann_json)
+tilewright_module(report LIGHT USES core sim model calibrate schedule io_base io_builtin io_csv
+  io_native io commands LIBRARIES nlohmann_json::nlohmann_json)
 
 find_file(TILEWRIGHT_D3_LICENSE copyright PATHS /usr/share/doc/node-d3 NO_DEFAULT_PATH
   DOC "The licence of that bundle")

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "report/text.h"
+#include "report/text/text.h"
 
 namespace tilewright {
 

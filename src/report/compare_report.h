@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "run/compare.h"
+#include "commands/compare.h"
 
 namespace tilewright {
 

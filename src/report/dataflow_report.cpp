@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "report/result_json.h"
+#include "report/csv/sheet.h"
+#include "report/json/result.h"
 #include "report/search_report.h"
-#include "report/sheet.h"
-#include "report/table.h"
-#include "report/text.h"
+#include "report/text/table.h"
+#include "report/text/text.h"
 
 namespace tilewright {
 namespace {

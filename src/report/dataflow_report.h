@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "run/dataflows.h"
+#include "commands/dataflows.h"
 
 namespace tilewright {
 

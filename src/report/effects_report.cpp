@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/arrangement.h"
-#include "report/table.h"
-#include "report/text.h"
+#include "core/mapping/arrangement.h"
+#include "report/text/table.h"
+#include "report/text/text.h"
 
 namespace tilewright {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <string>
 
-#include "core/schedule.h"
-#include "report/json.h"
-#include "run/result.h"
+#include "commands/result.h"
+#include "core/schedule/schedule.h"
+#include "report/json/json.h"
 
 namespace tilewright {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "run/explore_result.h"
+#include "commands/explore_result.h"
 
 namespace tilewright {
 

@@ -4,10 +4,10 @@
 
 #include <cmath>
 
+#include "model/energy/interconnect.h"
 #include "model/figures.h"
-#include "model/interconnect.h"
-#include "report/table.h"
-#include "report/text.h"
+#include "report/text/table.h"
+#include "report/text/text.h"
 
 namespace tilewright {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "report/json.h"
-#include "run/result.h"
+#include "commands/result.h"
+#include "report/json/json.h"
 
 namespace tilewright {
 

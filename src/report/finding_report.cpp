@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "report/change.h"
-#include "report/json.h"
+#include "report/json/json.h"
 #include "report/search_report.h"
-#include "report/table.h"
-#include "report/text.h"
+#include "report/text/table.h"
+#include "report/text/text.h"
 
 namespace tilewright {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "run/finding.h"
+#include "commands/finding.h"
 
 namespace tilewright {
 

@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "core/einsum.h"
-#include "report/json.h"
+#include "core/workload/einsum.h"
+#include "report/csv/sheet.h"
+#include "report/json/json.h"
 #include "report/not_modelled.h"
-#include "report/sheet.h"
-#include "report/table.h"
-#include "report/text.h"
+#include "report/text/table.h"
+#include "report/text/text.h"
 
 namespace tilewright {
 namespace {

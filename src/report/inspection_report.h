@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "run/inspect.h"
+#include "commands/inspect.h"
 
 namespace tilewright {
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <map>
 
-#include "report/json.h"
-#include "report/sheet.h"
-#include "report/table.h"
-#include "report/text.h"
+#include "report/csv/sheet.h"
+#include "report/json/json.h"
+#include "report/text/table.h"
+#include "report/text/text.h"
 
 namespace tilewright {
 

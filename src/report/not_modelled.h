@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "run/result.h"
+#include "commands/result.h"
 
 namespace tilewright {
 

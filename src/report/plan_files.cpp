@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "io/csv/buffers.h"
-#include "io/file.h"
+#include "io/text/file.h"
 #include "report/plan_report.h"
 
 namespace tilewright {

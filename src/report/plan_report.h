@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "run/plan.h"
+#include "commands/plan.h"
 
 namespace tilewright {
 

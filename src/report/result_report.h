@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "run/result.h"
+#include "commands/result.h"
 
 namespace tilewright {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "run/schedule.h"
+#include "commands/schedule.h"
 
 namespace tilewright {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "run/result.h"
+#include "commands/result.h"
 
 namespace tilewright {
 

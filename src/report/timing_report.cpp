@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "report/json.h"
-#include "report/table.h"
-#include "report/text.h"
+#include "report/json/json.h"
+#include "report/text/table.h"
+#include "report/text/text.h"
 
 namespace tilewright {
 namespace {

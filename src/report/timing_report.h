@@ -5,7 +5,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
-#include "run/totals.h"
+#include "commands/totals.h"
 
 namespace tilewright {
 

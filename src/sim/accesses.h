@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "core/problem.h"
-#include "core/traffic.h"
+#include "core/mapping/problem.h"
+#include "core/mapping/traffic.h"
 
 namespace tilewright::sim {
 

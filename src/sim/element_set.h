@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/count.h"
+#include "core/base/count.h"
 
 namespace tilewright::sim {
 

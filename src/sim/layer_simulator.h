@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "core/nest.h"
-#include "core/traffic.h"
+#include "core/mapping/nest.h"
+#include "core/mapping/traffic.h"
 
 // The reference for the cost model: it walks the loop nest and counts what moves.
 //

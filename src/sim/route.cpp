@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/arrangement.h"
+#include "core/mapping/arrangement.h"
 #include "sim/accesses.h"
 
 namespace tilewright::sim {

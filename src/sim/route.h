@@ -3,7 +3,7 @@
 #include <deque>
 #include <vector>
 
-#include "core/traffic.h"
+#include "core/mapping/traffic.h"
 #include "sim/link.h"
 
 namespace tilewright::sim {

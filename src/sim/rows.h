@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/problem.h"
+#include "core/mapping/problem.h"
 #include "sim/accesses.h"
 #include "sim/walk.h"
 

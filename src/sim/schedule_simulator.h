@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/schedule.h"
+#include "core/schedule/schedule.h"
 
 // The reference for a schedule: it runs every tile of every step at the schedule's addresses.
 //

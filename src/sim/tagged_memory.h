@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/count.h"
+#include "core/base/count.h"
 
 namespace tilewright::sched {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/nest.h"
+#include "core/mapping/nest.h"
 
 // The reference for the timing models: a chip stepped cycle by cycle, with ports and buffers that
 // stall. docs/timing.md describes the machine. It shares no code with the models.

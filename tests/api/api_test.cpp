@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
+#include "commands/map.h"
+#include "commands/totals.h"
 #include "report/result_report.h"
-#include "run/map.h"
-#include "run/totals.h"
 #include "tilewright/arena.h"
 #include "tilewright/tiling.h"
 

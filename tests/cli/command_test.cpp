@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
-#include "io/file.h"
+#include "io/text/file.h"
 
 namespace tilewright::testing {
 

@@ -1,5 +1,5 @@
 #include "cli/command_test.h"
-#include "zigzag/files.h"
+#include "io/peers/zigzag/files.h"
 
 // Nests that the user gives, and ZigZag's files, as the command treats them.
 namespace tilewright::testing {

@@ -7,7 +7,7 @@
 
 #include "command_test.h"
 #include "io/space/messages.h"
-#include "io/yaml.h"
+#include "io/text/yaml.h"
 
 namespace tilewright::testing {
 namespace {

@@ -1,8 +1,8 @@
-#include "core/count.h"
+#include "core/base/count.h"
 
 #include <gtest/gtest.h>
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 namespace tilewright {
 namespace {

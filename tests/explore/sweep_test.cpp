@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "explore/pricing.h"
+#include "commands/explore.h"
+#include "commands/explore_cluster.h"
+#include "commands/map.h"
+#include "commands/schedule.h"
+#include "commands/totals.h"
+#include "core/chip/pricing.h"
 #include "io/files.h"
 #include "report/explore_report.h"
-#include "run/explore.h"
-#include "run/explore_cluster.h"
-#include "run/map.h"
-#include "run/schedule.h"
-#include "run/totals.h"
 
 namespace tilewright::testing {
 namespace {

@@ -30,6 +30,6 @@ foreach(module io_onnx io_tflite onnx_schema)
   target_compile_options(tilewright_${module} PRIVATE -fno-sanitize=null,object-size,pointer-overflow,vptr)
 endforeach()
 # The readers link the searches, but do not run them.
-foreach(module mapper memory network explore)
+foreach(module mapper memory schedule explore)
   target_compile_options(tilewright_${module} PRIVATE -O0 -g0 -fno-sanitize=all)
 endforeach()

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "core/nest.h"
+#include "core/mapping/nest.h"
 #include "io/native/write.h"
 
 namespace tilewright::fuzz {

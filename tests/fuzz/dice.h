@@ -4,7 +4,7 @@
 #include <iterator>
 #include <random>
 
-#include "core/count.h"
+#include "core/base/count.h"
 
 namespace tilewright::fuzz {
 

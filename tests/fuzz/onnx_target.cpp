@@ -5,7 +5,7 @@
 
 #include "checks.h"
 #include "io/onnx/onnx.h"
-#include "io/onnx/operators.h"
+#include "io/onnx/operators/operators.h"
 #include "text_mutator.h"
 
 namespace tilewright::fuzz {

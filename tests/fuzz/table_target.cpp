@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "checks.h"
-#include "core/nest.h"
+#include "core/mapping/nest.h"
 #include "io/costs/costs.h"
 #include "io/csv/buffers.h"
 #include "io/measurements/measurements.h"

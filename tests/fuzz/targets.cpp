@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <set>
 
-#include "core/error.h"
-#include "io/file.h"
+#include "core/base/error.h"
+#include "io/text/file.h"
 
 namespace tilewright::fuzz {
 namespace {

@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include "checks.h"
-#include "core/duration.h"
-#include "core/einsum.h"
-#include "core/units.h"
+#include "core/base/duration.h"
+#include "core/base/units.h"
+#include "core/workload/einsum.h"
 #include "io/builtin/builtin.h"
 #include "io/costs/costs.h"
 #include "io/saved/saved_result.h"

@@ -3,10 +3,10 @@
 
 #include "checks.h"
 #include "io/tflite/import.h"
+#include "io/tflite/model_writer.h"
 #include "io/tflite/rewrite.h"
 #include "io/tflite/runtime.h"
 #include "targets.h"
-#include "tflite/model_writer.h"
 
 namespace tilewright::fuzz {
 namespace {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/assumption_table.h"
+#include "core/chip/assumption_table.h"
 #include "files.h"
 #include "io/native/write.h"
 

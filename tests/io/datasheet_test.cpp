@@ -1,7 +1,7 @@
 // A chip's units are honoured as datasheets spell them, or refused.
 #include <fmt/format.h>
 
-#include "core/units.h"
+#include "core/base/units.h"
 #include "files.h"
 #include "io/native/write.h"
 

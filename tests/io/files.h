@@ -6,8 +6,8 @@
 #include <random>
 #include <string>
 
-#include "io/file.h"
 #include "io/job.h"
+#include "io/text/file.h"
 #include "support/refusal.h"
 
 namespace tilewright::testing {

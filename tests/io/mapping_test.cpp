@@ -1,4 +1,4 @@
-#include "core/nest.h"
+#include "core/mapping/nest.h"
 #include "files.h"
 #include "io/native/write.h"
 

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "io/file.h"
 #include "io/onnx/wire.h"
+#include "io/text/file.h"
 
 namespace tilewright {
 namespace {

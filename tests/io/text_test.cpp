@@ -1,8 +1,8 @@
 // Numbers, units, einsums, YAML and files.
-#include "core/einsum.h"
-#include "core/units.h"
+#include "core/base/units.h"
+#include "core/workload/einsum.h"
 #include "files.h"
-#include "io/yaml.h"
+#include "io/text/yaml.h"
 
 namespace tilewright::testing {
 namespace {

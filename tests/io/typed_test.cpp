@@ -1,8 +1,8 @@
 // Files as people type and paste them.
-#include "core/units.h"
+#include "core/base/units.h"
 #include "files.h"
 #include "io/costs/costs.h"
-#include "io/yaml.h"
+#include "io/text/yaml.h"
 
 namespace tilewright::testing {
 namespace {

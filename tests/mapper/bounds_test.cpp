@@ -6,7 +6,7 @@
 #include <fstream>
 
 #include "io/job.h"
-#include "mapper/unrolling_tree.h"
+#include "mapper/driver/unrolling_tree.h"
 #include "support/effort.h"
 #include "support/random_problem.h"
 

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "brute_force.h"
-#include "model/capacity.h"
-#include "model/traffic.h"
+#include "model/traffic/capacity.h"
+#include "model/traffic/traffic.h"
 #include "support/effort.h"
 #include "support/random_problem.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/even_mapping.h"
+#include "core/mapping/even_mapping.h"
 
 namespace tilewright {
 namespace {

@@ -4,10 +4,10 @@
 #include <cstdlib>
 
 #include "brute_force.h"
-#include "core/even_mapping.h"
+#include "core/mapping/even_mapping.h"
 #include "even_brute_force.h"
 #include "model/figures.h"
-#include "model/traffic.h"
+#include "model/traffic/traffic.h"
 #include "model/validity.h"
 #include "support/effort.h"
 #include "support/random_problem.h"

@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "model/traffic.h"
+#include "model/traffic/traffic.h"
 
 namespace tilewright {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/nest.h"
+#include "core/mapping/nest.h"
 
 namespace tilewright {
 

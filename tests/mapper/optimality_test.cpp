@@ -7,9 +7,9 @@
 
 #include "brute_force.h"
 #include "manual_space.h"
-#include "model/capacity.h"
-#include "model/port_timing.h"
-#include "model/traffic.h"
+#include "model/timing/port_timing.h"
+#include "model/traffic/capacity.h"
+#include "model/traffic/traffic.h"
 #include "support/effort.h"
 #include "support/random_problem.h"
 

@@ -9,8 +9,8 @@
 #include "io/job.h"
 #include "manual_space.h"
 #include "mapper/mapper.h"
-#include "model/capacity.h"
-#include "model/traffic.h"
+#include "model/traffic/capacity.h"
+#include "model/traffic/traffic.h"
 #include "support/effort.h"
 #include "support/random_problem.h"
 

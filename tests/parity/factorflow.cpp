@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "model/figures.h"
-#include "model/traffic.h"
+#include "model/traffic/traffic.h"
 #include "model/validity.h"
 #include "parity/factorflow_problem.h"
 #include "parity/peers.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/einsum.h"
-#include "io/file.h"
+#include "core/workload/einsum.h"
+#include "io/text/file.h"
 
 namespace tilewright::parity {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/even_mapping.h"
+#include "core/mapping/even_mapping.h"
 #include "parity/session.h"
 
 namespace tilewright::parity {

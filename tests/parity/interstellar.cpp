@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "model/energy/interconnect.h"
 #include "model/figures.h"
-#include "model/interconnect.h"
-#include "model/traffic.h"
+#include "model/traffic/traffic.h"
 #include "model/validity.h"
 #include "parity/interstellar_problem.h"
 #include "parity/peers.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/even_mapping.h"
-#include "io/interstellar/interstellar.h"
+#include "core/mapping/even_mapping.h"
+#include "io/peers/interstellar/interstellar.h"
 #include "parity/session.h"
 
 namespace tilewright::parity {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <sstream>
 
-#include "core/error.h"
-#include "io/file.h"
+#include "core/base/error.h"
+#include "io/text/file.h"
 #include "parity/peers.h"
 #include "support/shared.h"
 

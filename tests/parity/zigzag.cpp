@@ -5,11 +5,11 @@
 #include <cmath>
 #include <map>
 
-#include "io/zigzag/hardware.h"
-#include "io/zigzag/mapping.h"
-#include "io/zigzag/workload.h"
+#include "io/peers/zigzag/hardware.h"
+#include "io/peers/zigzag/mapping.h"
+#include "io/peers/zigzag/workload.h"
 #include "model/cost.h"
-#include "model/traffic.h"
+#include "model/traffic/traffic.h"
 #include "parity/peers.h"
 
 namespace tilewright::parity {

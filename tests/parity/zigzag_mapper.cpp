@@ -5,11 +5,11 @@
 #include <cmath>
 
 #include "io/job.h"
-#include "io/zigzag/nest.h"
+#include "io/peers/zigzag/nest.h"
+#include "mapper/driver/score.h"
 #include "mapper/mapper.h"
-#include "mapper/score.h"
-#include "model/capacity.h"
-#include "model/traffic.h"
+#include "model/traffic/capacity.h"
+#include "model/traffic/traffic.h"
 #include "parity/peers.h"
 
 namespace tilewright::parity {

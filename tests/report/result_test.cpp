@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "report/explain.h"
+#include "commands/totals.h"
 #include "report/result_report.h"
-#include "run/totals.h"
+#include "report/text/explain.h"
 #include "support/random_problem.h"
 
 namespace tilewright {

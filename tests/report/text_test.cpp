@@ -1,9 +1,9 @@
-#include "report/text.h"
+#include "report/text/text.h"
 
 #include <gtest/gtest.h>
 
-#include "report/sheet.h"
-#include "report/table.h"
+#include "report/csv/sheet.h"
+#include "report/text/table.h"
 
 namespace tilewright {
 namespace {

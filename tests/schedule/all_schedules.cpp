@@ -1,7 +1,7 @@
 #include "all_schedules.h"
 
-#include "network/layout.h"
-#include "network/tiling.h"
+#include "schedule/fusion/layout.h"
+#include "schedule/fusion/tiling.h"
 
 namespace tilewright::sched {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/schedule.h"
+#include "core/schedule/schedule.h"
 
 namespace tilewright::sched {
 

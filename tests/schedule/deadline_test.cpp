@@ -1,4 +1,4 @@
-#include "network/deadline.h"
+#include "schedule/deadline/deadline.h"
 
 #include <fmt/format.h>
 
@@ -8,10 +8,10 @@
 #include "../io/files.h"
 #include "../mapper/brute_force.h"
 #include "all_schedules.h"
-#include "core/duration.h"
-#include "run/map.h"
-#include "run/schedule.h"
-#include "run/totals.h"
+#include "commands/map.h"
+#include "commands/schedule.h"
+#include "commands/totals.h"
+#include "core/base/duration.h"
 #include "support/random_problem.h"
 
 namespace tilewright::testing {

@@ -1,10 +1,10 @@
 #include <regex>
 
 #include "../io/files.h"
-#include "network/borrowed_nest.h"
+#include "commands/map.h"
+#include "commands/totals.h"
 #include "report/schedule_report.h"
-#include "run/map.h"
-#include "run/totals.h"
+#include "schedule/search/borrowed_nest.h"
 #include "sim/schedule_simulator.h"
 #include "support/shared.h"
 

@@ -4,11 +4,11 @@
 #include <limits>
 
 #include "all_schedules.h"
-#include "network/kernel_mapper.h"
-#include "network/loads.h"
-#include "network/placement.h"
-#include "network/scheduler.h"
 #include "random_graph.h"
+#include "schedule/fusion/loads.h"
+#include "schedule/scheduler.h"
+#include "schedule/search/kernel_mapper.h"
+#include "schedule/search/placement.h"
 #include "support/effort.h"
 
 namespace tilewright::sched {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/einsum.h"
+#include "core/workload/einsum.h"
 
 namespace tilewright::sched {
 namespace {

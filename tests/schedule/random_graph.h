@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/network.h"
+#include "core/workload/network.h"
 #include "support/random_problem.h"
 
 namespace tilewright::sched {

@@ -4,9 +4,9 @@
 #include <map>
 #include <utility>
 
-#include "network/placement.h"
-#include "network/scheduler.h"
 #include "random_graph.h"
+#include "schedule/scheduler.h"
+#include "schedule/search/placement.h"
 #include "sim/schedule_simulator.h"
 #include "support/effort.h"
 

@@ -2,7 +2,7 @@
 
 #include "difference.h"
 #include "features.h"
-#include "model/traffic.h"
+#include "model/traffic/traffic.h"
 #include "sim/layer_simulator.h"
 #include "support/effort.h"
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/traffic.h"
+#include "core/mapping/traffic.h"
 
 namespace tilewright {
 

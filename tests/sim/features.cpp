@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/traffic.h"
+#include "model/traffic/traffic.h"
 
 namespace tilewright {
 namespace {

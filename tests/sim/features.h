@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "core/traffic.h"
+#include "core/mapping/traffic.h"
 #include "support/random_problem.h"
 
 namespace tilewright {

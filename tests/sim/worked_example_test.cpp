@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <map>
 
-#include "core/einsum.h"
+#include "core/workload/einsum.h"
 #include "difference.h"
-#include "model/traffic.h"
+#include "model/traffic/traffic.h"
 #include "sim/layer_simulator.h"
 
 namespace tilewright {

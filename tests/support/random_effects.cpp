@@ -1,4 +1,4 @@
-#include "core/dimension_names.h"
+#include "core/workload/dimension_names.h"
 #include "support/random_problem.h"
 
 namespace tilewright {

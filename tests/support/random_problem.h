@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/nest.h"
+#include "core/mapping/nest.h"
 
 namespace tilewright {
 

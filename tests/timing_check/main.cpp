@@ -6,12 +6,12 @@
 #include <cmath>
 #include <map>
 
-#include "io/zigzag/hardware.h"
-#include "io/zigzag/nest.h"
-#include "model/bandwidth_timing.h"
-#include "model/capacity.h"
-#include "model/port_timing.h"
-#include "model/traffic.h"
+#include "io/peers/zigzag/hardware.h"
+#include "io/peers/zigzag/nest.h"
+#include "model/timing/bandwidth_timing.h"
+#include "model/timing/port_timing.h"
+#include "model/traffic/capacity.h"
+#include "model/traffic/traffic.h"
 #include "sim/timing_simulator.h"
 #include "support/random_problem.h"
 

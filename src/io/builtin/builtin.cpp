@@ -1,6 +1,6 @@
 #include "io/builtin/builtin.h"
 
-#include "io/yaml.h"
+#include "io/text/yaml.h"
 
 namespace tilewright {
 

@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <memory>
 
-#include "core/units.h"
-#include "io/file.h"
-#include "io/paths.h"
+#include "core/base/units.h"
+#include "io/text/file.h"
+#include "io/text/paths.h"
 
 namespace tilewright {
 namespace {

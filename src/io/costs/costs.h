@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "explore/pricing.h"
-#include "io/yaml.h"
+#include "core/chip/pricing.h"
+#include "io/text/yaml.h"
 
 // Cost tables as CSV. Everything here throws BadInput.
 namespace tilewright {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "core/text.h"
-#include "core/units.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
 #include "io/costs/costs.h"
 #include "io/csv/table.h"
 

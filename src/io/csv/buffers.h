@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/error.h"
-#include "core/plan.h"
+#include "core/base/error.h"
+#include "core/schedule/plan.h"
 
 // MiniMalloc's table of buffers.
 namespace tilewright {

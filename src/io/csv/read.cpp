@@ -6,8 +6,8 @@
 #include <charconv>
 #include <cmath>
 
-#include "core/duration.h"
-#include "core/units.h"
+#include "core/base/duration.h"
+#include "core/base/units.h"
 #include "io/csv/buffers.h"
 #include "io/csv/table.h"
 

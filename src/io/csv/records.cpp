@@ -6,8 +6,8 @@
 #include <charconv>
 #include <optional>
 
-#include "core/text.h"
-#include "core/units.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
 
 namespace tilewright::csv {
 namespace {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/count.h"
-#include "core/error.h"
+#include "core/base/count.h"
+#include "core/base/error.h"
 
 namespace tilewright::csv {
 

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "core/architecture.h"
-#include "core/mapping.h"
-#include "core/problem.h"
+#include "core/chip/architecture.h"
+#include "core/mapping/mapping.h"
+#include "core/mapping/problem.h"
 
 namespace tilewright {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/units.h"
+#include "core/base/units.h"
 #include "io/measurements/measurements.h"
 #include "io/measurements/words.h"
 #include "io/native/keys.h"

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "core/duration.h"
-#include "core/units.h"
-#include "core/widths.h"
+#include "core/base/duration.h"
+#include "core/base/units.h"
+#include "core/workload/widths.h"
 #include "io/csv/table.h"
 #include "io/measurements/measurements.h"
 #include "io/measurements/words.h"

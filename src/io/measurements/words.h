@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/yaml.h"
+#include "io/text/yaml.h"
 
 namespace tilewright {
 

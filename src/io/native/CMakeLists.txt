@@ -1,1 +1,1 @@
-tilewright_module(io_native LIGHT USES core costs io_base io_costs)
+tilewright_module(io_native LIGHT USES core io_base io_costs)

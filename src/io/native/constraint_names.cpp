@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/dimension_names.h"
+#include "core/workload/dimension_names.h"
 #include "io/native/keys.h"
 
 namespace tilewright::native {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/constraints.h"
+#include "core/mapping/constraints.h"
 
 namespace tilewright::native {
 

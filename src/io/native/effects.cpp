@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/arrangement.h"
-#include "core/dimension_names.h"
-#include "core/units.h"
+#include "core/base/units.h"
+#include "core/mapping/arrangement.h"
+#include "core/workload/dimension_names.h"
 
 namespace tilewright::native {
 namespace {

@@ -2,7 +2,7 @@
 
 // The keys of a native chip for transfers, layouts, compression, passes and zeros.
 
-#include "core/architecture.h"
+#include "core/chip/architecture.h"
 #include "io/native/flow.h"
 
 namespace tilewright::native {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "core/constraints.h"
-#include "core/units.h"
+#include "core/base/units.h"
+#include "core/mapping/constraints.h"
 #include "io/native/keys.h"
 
 namespace tilewright::native {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "core/duration.h"
-#include "core/units.h"
+#include "core/base/duration.h"
+#include "core/base/units.h"
 
 namespace tilewright::native {
 

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "core/effects.h"
-#include "core/layer.h"
-#include "io/yaml.h"
+#include "core/chip/effects.h"
+#include "core/workload/layer.h"
+#include "io/text/yaml.h"
 
 // What the readers and writers of native files share.
 namespace tilewright::native {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "core/arrangement.h"
-#include "core/dimension_names.h"
+#include "core/mapping/arrangement.h"
+#include "core/workload/dimension_names.h"
 #include "io/native/constraint_names.h"
 #include "io/native/keys.h"
 

@@ -4,9 +4,9 @@
 
 #include <optional>
 
-#include "core/architecture.h"
-#include "core/units.h"
-#include "io/yaml.h"
+#include "core/base/units.h"
+#include "core/chip/architecture.h"
+#include "io/text/yaml.h"
 
 namespace tilewright::native {
 

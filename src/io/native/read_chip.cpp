@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "core/assumption_table.h"
-#include "core/units.h"
+#include "core/base/units.h"
+#include "core/chip/assumption_table.h"
 #include "io/costs/costs.h"
-#include "io/limits.h"
 #include "io/native/effects.h"
 #include "io/native/native.h"
 #include "io/native/prices.h"
 #include "io/native/read_layer.h"
 #include "io/native/rules.h"
+#include "io/text/limits.h"
 
 namespace tilewright {
 namespace native {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/einsum.h"
-#include "core/units.h"
+#include "core/base/units.h"
+#include "core/workload/einsum.h"
 
 namespace tilewright::native {
 namespace {

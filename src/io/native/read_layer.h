@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/layer.h"
+#include "core/workload/layer.h"
 #include "io/native/keys.h"
 #include "io/native/symbols.h"
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <unordered_map>
 
-#include "core/nest.h"
+#include "core/mapping/nest.h"
 #include "io/native/constraint_names.h"
 #include "io/native/native.h"
 #include "io/native/rules.h"

@@ -4,13 +4,13 @@
 #include <set>
 #include <unordered_set>
 
-#include "core/widths.h"
-#include "io/commas.h"
-#include "io/limits.h"
+#include "core/workload/widths.h"
 #include "io/native/keys.h"
 #include "io/native/native.h"
 #include "io/native/read_layer.h"
 #include "io/native/tensor_table.h"
+#include "io/text/commas.h"
+#include "io/text/limits.h"
 
 namespace tilewright {
 namespace native {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/dimension_names.h"
-#include "core/units.h"
+#include "core/base/units.h"
+#include "core/workload/dimension_names.h"
 
 namespace tilewright::native {
 namespace {

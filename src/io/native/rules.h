@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/architecture.h"
-#include "core/mapping.h"
+#include "core/chip/architecture.h"
+#include "core/mapping/mapping.h"
 #include "io/native/keys.h"
 
 // Constraints as chips and mapping files both give them.

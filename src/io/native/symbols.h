@@ -4,7 +4,7 @@
 #include <string>
 
 #include "io/load_options.h"
-#include "io/yaml.h"
+#include "io/text/yaml.h"
 
 namespace tilewright::native {
 

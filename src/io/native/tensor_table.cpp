@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "core/units.h"
+#include "core/base/units.h"
 #include "io/native/keys.h"
 #include "io/native/read_layer.h"
 

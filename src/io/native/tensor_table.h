@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/network.h"
+#include "core/workload/network.h"
 #include "io/native/symbols.h"
 
 namespace tilewright::native {

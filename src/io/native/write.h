@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "core/architecture.h"
-#include "core/mapping.h"
-#include "core/network.h"
+#include "core/chip/architecture.h"
+#include "core/mapping/mapping.h"
+#include "core/workload/network.h"
 
 namespace tilewright {
 

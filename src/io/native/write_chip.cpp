@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "core/assumption_table.h"
-#include "explore/cost_table.h"
+#include "core/chip/assumption_table.h"
+#include "core/chip/cost_table.h"
 #include "io/native/effects.h"
 #include "io/native/write.h"
 

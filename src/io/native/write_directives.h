@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/mapping.h"
+#include "core/mapping/mapping.h"
 
 namespace tilewright {
 

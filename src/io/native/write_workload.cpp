@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "core/einsum.h"
-#include "core/widths.h"
+#include "core/workload/einsum.h"
+#include "core/workload/widths.h"
 #include "io/native/effects.h"
 #include "io/native/read_layer.h"
 #include "io/native/write.h"

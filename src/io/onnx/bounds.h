@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "core/count.h"
+#include "core/base/count.h"
 
 // The limits that docs/limits.md states.
 namespace tilewright::onnx_import {

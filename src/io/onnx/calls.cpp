@@ -5,7 +5,7 @@
 
 #include "io/onnx/bounds.h"
 #include "io/onnx/importer.h"
-#include "io/onnx/operators.h"
+#include "io/onnx/operators/operators.h"
 #include "io/onnx/wire.h"
 
 namespace tilewright::onnx_import {

@@ -6,8 +6,8 @@
 #include <filesystem>
 
 #include "io/onnx/bounds.h"
-#include "io/onnx/operators.h"
-#include "io/onnx/quantisation.h"
+#include "io/onnx/operators/operators.h"
+#include "io/onnx/operators/quantisation.h"
 
 namespace tilewright::onnx_import {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/network.h"
+#include "core/workload/network.h"
 #include "io/onnx/value.h"
 
 namespace onnx {

@@ -1,8 +1,8 @@
 #include "io/onnx/onnx.h"
 
-#include "core/widths.h"
-#include "io/onnx/channels.h"
+#include "core/workload/widths.h"
 #include "io/onnx/importer.h"
+#include "io/onnx/operators/channels.h"
 #include "io/onnx/wire.h"
 
 namespace tilewright {

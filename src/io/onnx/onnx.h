@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/network.h"
+#include "core/workload/network.h"
 #include "io/load_options.h"
 
 // The reader of ONNX models. `wire` parses a file without its weights, `sizes` settles the open

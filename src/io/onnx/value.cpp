@@ -8,7 +8,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "core/widths.h"
+#include "core/workload/widths.h"
 #include "io/onnx/bounds.h"
 
 namespace tilewright::onnx_import {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/count.h"
+#include "core/base/count.h"
 
 namespace onnx {
 class TensorProto;

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/error.h"
-#include "io/file.h"
+#include "core/base/error.h"
+#include "io/text/file.h"
 
 namespace tilewright {
 namespace {

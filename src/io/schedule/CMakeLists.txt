@@ -1,1 +1,1 @@
-tilewright_module(io_schedule LIGHT USES core model network io_base io_native)
+tilewright_module(io_schedule LIGHT USES core model schedule io_base io_native)

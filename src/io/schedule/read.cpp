@@ -4,15 +4,15 @@
 #include <filesystem>
 #include <map>
 
-#include "core/units.h"
-#include "io/file.h"
+#include "core/base/units.h"
 #include "io/native/rules.h"
 #include "io/schedule/schedule_file.h"
+#include "io/text/file.h"
 #include "model/cost.h"
 #include "model/validity.h"
-#include "network/kernel_mapper.h"
-#include "network/loads.h"
-#include "network/lowering.h"
+#include "schedule/fusion/loads.h"
+#include "schedule/graph/lowering.h"
+#include "schedule/search/kernel_mapper.h"
 
 namespace tilewright {
 namespace {

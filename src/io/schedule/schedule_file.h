@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/schedule.h"
+#include "core/schedule/schedule.h"
 
 namespace tilewright {
 

@@ -4,7 +4,7 @@
 
 #include "io/native/flow.h"
 #include "io/schedule/schedule_file.h"
-#include "network/loads.h"
+#include "schedule/fusion/loads.h"
 
 namespace tilewright {
 namespace {

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <map>
 
-#include "core/units.h"
-#include "io/commas.h"
+#include "core/base/units.h"
 #include "io/native/read_layer.h"
 #include "io/native/rules.h"
 #include "io/space/space_file.h"
+#include "io/text/commas.h"
 
 namespace tilewright {
 namespace {

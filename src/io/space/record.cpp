@@ -8,9 +8,9 @@
 #include <filesystem>
 #include <system_error>
 
-#include "io/file.h"
 #include "io/native/write.h"
-#include "io/run_files.h"
+#include "io/text/file.h"
+#include "io/text/run_files.h"
 
 namespace tilewright::explore {
 namespace {

@@ -6,10 +6,10 @@
 #include <filesystem>
 #include <functional>
 
-#include "core/units.h"
-#include "io/commas.h"
+#include "core/base/units.h"
 #include "io/costs/costs.h"
 #include "io/native/rules.h"
+#include "io/text/commas.h"
 
 namespace tilewright {
 namespace {

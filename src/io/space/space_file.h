@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "explore/assess.h"
-#include "io/yaml.h"
+#include "io/text/yaml.h"
 
 namespace tilewright {
 

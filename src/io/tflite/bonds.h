@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "io/tflite/model.h"
-#include "memory/reorder_network.h"
+#include "memory/graph/reorder_network.h"
 
 // What ties an operator to its place in TFLite Micro, beyond the tensors that it reads and writes.
 namespace tilewright::tflite {

@@ -7,7 +7,7 @@
 
 #include "io/tflite/kernels.h"
 #include "io/tflite/rewrite.h"
-#include "memory/timeline.h"
+#include "memory/graph/timeline.h"
 
 namespace tilewright::tflite {
 namespace {

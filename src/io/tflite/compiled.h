@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "core/network.h"
-#include "core/plan.h"
+#include "core/schedule/plan.h"
+#include "core/workload/network.h"
 #include "io/tflite/model.h"
 
 // Models that Vela compiled for an Ethos-U. The NPU's scratch is all of the arena that it

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <set>
 
-#include "core/widths.h"
+#include "core/workload/widths.h"
 #include "io/tflite/compiled.h"
 #include "io/tflite/layers.h"
 #include "io/tflite/shapes.h"

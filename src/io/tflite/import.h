@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/error.h"
-#include "core/network.h"
+#include "core/base/error.h"
+#include "core/workload/network.h"
 #include "io/load_options.h"
 #include "io/tflite/model.h"
 

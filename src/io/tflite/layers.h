@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/layer.h"
+#include "core/workload/layer.h"
 #include "io/tflite/model.h"
 
 namespace tilewright::tflite {

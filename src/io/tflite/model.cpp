@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/error.h"
-#include "io/limits.h"
+#include "core/base/error.h"
+#include "io/text/limits.h"
 #include "io/tflite/shapes.h"
 #include "schema_generated.h"
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/count.h"
+#include "core/base/count.h"
 
 // A TFLite file as plain values. Tensors are numbered through all subgraphs, as in an offline plan.
 namespace tilewright::tflite {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "io/tflite/model.h"
-#include "memory/network_plan.h"
+#include "memory/graph/network_plan.h"
 
 namespace tilewright::tflite {
 

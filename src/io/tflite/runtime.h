@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "io/tflite/kernels.h"
-#include "memory/network_plan.h"
+#include "memory/graph/network_plan.h"
 
 namespace tilewright::tflite {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "io/tflite/output_shapes.h"
 
 namespace tilewright::tflite {

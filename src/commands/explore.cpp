@@ -1,0 +1,223 @@
+#include "commands/explore.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <future>
+
+#include "commands/explore_cluster.h"
+#include "commands/explore_sizes.h"
+#include "commands/explore_sweep.h"
+#include "commands/load.h"
+#include "core/base/stopwatch.h"
+#include "io/costs/costs.h"
+#include "io/native/write.h"
+#include "io/space/space_file.h"
+#include "io/text/file.h"
+#include "search/threads.h"
+
+namespace tilewright {
+namespace {
+
+using explore::Knob;
+
+bool varies(const explore::DesignSpace& space, std::initializer_list<Knob> knobs) {
+  bool found = false;
+  for_each_setting(space, [&](const explore::Setting& setting) {
+    found = found || std::ranges::count(knobs, setting.knob) > 0;
+  });
+  return found;
+}
+
+std::string pricing_of(const explore::DesignSpace& space) {
+  const Architecture& chip = space.base;
+  bool stated = false;
+  const auto look = [&](const auto& level) { stated = stated || level.component.empty(); };
+  for_each_level<Memory>(chip, look);
+  for_each_level<Compute>(chip, look);
+  const std::string table =
+      fmt::format("{} at {} nm", chip.costs ? chip.costs->path : "the built-in cost table",
+                  chip.process_nm > 0 ? chip.process_nm : kDefaultProcessNm);
+  std::string text =
+      stated ? fmt::format("Stated prices grow as in {}, which also gives missing areas.", table)
+             : fmt::format("Prices and areas are from {}.", table);
+  if (varies(space, {Knob::bandwidth, Knob::read_bandwidth, Knob::write_bandwidth})) {
+    text += " Bandwidth itself is free.";
+  }
+  return text;
+}
+
+ExploreResult heading_of(const Study& study) {
+  const explore::DesignSpace& space = study.space;
+  ExploreResult result{.chip = space.base.name,
+                       .clock_mhz = space.base.clock_mhz,
+                       .schedule = space.method.schedule,
+                       .limits = space.limits,
+                       .pricing = pricing_of(space),
+                       .parameters = parameters_of(space)};
+  if (!varies(space, {Knob::objective})) result.objective = space.objective;
+  for (const auto& [network, weight] : study.setup.workloads) {
+    result.networks.push_back({network.name, weight});
+    for (NotModelled& op : list_not_modelled(network)) {
+      if (study.setup.workloads.size() > 1) op.name = network.name + '/' + op.name;
+      result.not_modelled.push_back(std::move(op));
+    }
+  }
+  return result;
+}
+
+// Each design takes one thread, since designs need no coordination and a layer's branches do.
+void sweep_on_threads(Sweep& sweep, const explore::Setup& setup, int threads,
+                      const std::function<bool()>& goes_on) {
+  std::atomic<bool> stop = !goes_on();
+  const auto work = [&] {
+    try {
+      while (const auto task = stop ? std::nullopt : sweep.next_task()) {
+        const auto outcome =
+            assess(task->candidate, setup.workloads, setup.method, task->rivals, &stop);
+        if (outcome) sweep.finish(task->id, *outcome);
+      }
+    } catch (...) {
+      stop = true;
+      throw;
+    }
+  };
+  std::vector<std::future<void>> workers(usable_threads(threads));
+  for (std::future<void>& worker : workers) worker = std::async(std::launch::async, work);
+  for (std::future<void>& worker : workers) {
+    while (worker.wait_for(kSweepHeartbeat) != std::future_status::ready) {
+      if (!goes_on()) stop = true;
+    }
+    worker.get();
+  }
+}
+
+bool varies_precision(const explore::DesignSpace& space) {
+  return varies(
+      space, {Knob::precision, Knob::weight_bits, Knob::activation_bits, Knob::accumulator_bits});
+}
+
+// Whether that changes the network.
+bool requantise(const explore::DesignSpace& space, Network& network) {
+  if (!varies_precision(space)) return false;
+  const std::string before = write_workload(network);
+  follow_precision(space, network);
+  return write_workload(network) != before;
+}
+
+}  // namespace
+
+Study load_study(const JobSources& sources, const std::string& space, const LoadOptions& options,
+                 Notices& notices) {
+  const auto held = sources.held.find(space);
+  const SpaceFile file(held != sources.held.end() ? parse_yaml(held->second, space)
+                                                  : read_yaml(space));
+  JobSources one = sources;
+  if (one.architectures.empty()) one.architectures = file.architectures();
+  if (one.architectures.empty()) {
+    throw BadInput({space}, "no chip is given to vary", "name a built-in one or a file in 'arch:'");
+  }
+  if (sources.workloads.empty()) throw BadInput({}, "no workload is given", "name one or more");
+  Study study;
+  std::map<std::string, std::string> piped;  // A pipe can be read only once.
+  for (const std::string& workload : sources.workloads) {
+    std::error_code ignored;
+    if (one.held.contains(workload) || !std::filesystem::is_fifo(workload, ignored)) continue;
+    one.held[workload] = piped[workload] = read_file(workload);
+  }
+  const std::vector<LoadOptions> own_options = options_by_workload(one, file, options);
+  std::vector<WorkloadName> names;
+  for (const std::string& workload : sources.workloads) {
+    one.workloads = {workload};
+    Job job = load_job(one, own_options[names.size()], notices);
+    names.push_back({workload, job.network.name});
+    if (!job.chip) throw BadInput({one.architectures.front()}, "it gives no chip", "");
+    if (study.setup.workloads.empty()) study.space = file.space_around(*job.chip, notices);
+    if (!options.bits && !varies_precision(study.space)) note_widths(job, notices);
+    study.requantised |= requantise(study.space, job.network);
+    study.setup.workloads.push_back({std::move(job.network)});
+  }
+  const std::vector<double> weights = file.weights(names);
+  for (std::size_t w = 0; w < weights.size(); ++w) study.setup.workloads[w].weight = weights[w];
+  study.setup.method = study.space.method;
+  if (varies_precision(study.space)) {
+    notices.emplace_back("accuracy is not modelled, so the front favours the fewest bits");
+  }
+  return study;
+}
+
+ExploreResult explore_study(const Study& study, const ExploreOptions& options, Notices& notices) {
+  const Stopwatch watch;
+  const auto in_time = [&] {
+    return watch.seconds() < options.time_limit.value_or(explore::Limits::kNone) &&
+           (options.stop == nullptr || !*options.stop);
+  };
+  Sweep sweep(study, options, in_time, notices);
+  const auto goes_on = [&] {
+    if (options.progress) options.progress(sweep.progress());
+    return in_time();
+  };
+  if (options.cluster) {
+    sweep_on_cluster(sweep, study.setup, *options.cluster, goes_on);
+  } else {
+    sweep_on_threads(sweep, study.setup, options.threads, goes_on);
+  }
+  const ExploreProgress progress = sweep.progress();
+  if (options.progress) options.progress(progress);
+  if (progress.finished < progress.designs) {
+    notices.push_back(fmt::format(
+        "stopped after {} of {} designs, the smallest first; {}", progress.finished,
+        progress.designs,
+        options.record.empty() ? "a sweep with a record can be resumed" : "run it again to go on"));
+  }
+  ExploreResult result = heading_of(study);
+  std::move(sweep).conclude(result);
+  return result;
+}
+
+std::vector<std::string> design_files(const Study& study, const std::vector<int>& ids) {
+  const explore::DesignSpace& space = study.space;
+  const std::vector<explore::Design> designs = designs_of(space);
+  std::vector<std::string> files;
+  for (const int id : ids) {
+    if (id < 1 || id > std::ssize(designs)) {
+      throw BadInput({}, fmt::format("there is no design {}", id),
+                     fmt::format("the space has designs 1 to {}", designs.size()));
+    }
+    Architecture chip = build(space, costs_of(space.base), designs[id - 1]).chip;
+    std::vector<std::string> values;
+    for (const explore::Setting& setting : settings_of(space, designs[id - 1])) {
+      values.push_back(setting.parameter + ' ' + setting.text);
+    }
+    chip.description = fmt::format("{} with {}", chip.name, fmt::join(values, ", "));
+    chip.name += fmt::format("_{}", id);
+    files.push_back(write_chip(chip));
+  }
+  return files;
+}
+
+void note_design(const Study& study, int id, Notices& notices) {
+  const explore::DesignSpace& space = study.space;
+  const CostTable& table = costs_of(space.base);
+  const Architecture chip = build(space, table, designs_of(space).at(id - 1)).chip;
+  for (std::string& doubt : price_doubts(space.base, table, chip)) {
+    notices.push_back(std::move(doubt));
+  }
+  if (!study.requantised) return;
+  notices.emplace_back(
+      "the sweep gives quantised operands the design's precision, which a chip file alone does "
+      "not; for the same figures, map the workload that '--network 1' prints in place of "
+      "'--design'");
+}
+
+std::string network_file(const Study& study, int number) {
+  const std::vector<explore::Workload>& workloads = study.setup.workloads;
+  if (number < 1 || number > std::ssize(workloads)) {
+    throw BadInput({}, fmt::format("there is no network {}", number),
+                   fmt::format("the sweep has networks 1 to {}", workloads.size()));
+  }
+  return write_workload(workloads[number - 1].network);
+}
+
+}  // namespace tilewright

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "commands/explore_result.h"
+#include "io/job.h"
+#include "io/space/messages.h"
+
+namespace tilewright {
+
+// Everything that a sweep reads.
+struct Study {
+  explore::DesignSpace space;
+  explore::Setup setup;
+  bool requantised = false;  // The space's precisions replace some of a workload's own.
+};
+
+// Each workload of `sources` is a network of its own. Its architectures replace the space file's.
+// Throws BadInput.
+Study load_study(const JobSources& sources, const std::string& space, const LoadOptions& options,
+                 Notices& notices);
+
+struct ExploreProgress {
+  int finished = 0;
+  int designs = 0;
+  int on_front = 0;
+};
+
+struct ExploreOptions {
+  int threads = 0;                          // 0 for all cores.
+  std::optional<double> time_limit;         // Seconds for the whole sweep.
+  const std::atomic<bool>* stop = nullptr;  // When set, the designs left stay pending.
+  bool skip = true;                         // False: no design is skipped by its bounds.
+  std::string record;                       // The path of a file to resume from and add to.
+  // A socket whose other end has the designs assessed, in place of local threads: see
+  // explore_cluster.h.
+  std::optional<int> cluster;
+  std::function<void(const ExploreProgress&)> progress;  // Called often, by the caller's thread.
+};
+
+ExploreResult explore_study(const Study& study, const ExploreOptions& options, Notices& notices);
+
+// The native files of these designs, with all their prices stated. Throws BadInput.
+std::vector<std::string> design_files(const Study& study, const std::vector<int>& ids);
+
+// What a sweep would say of this design's prices, and what else it takes to get its figures.
+void note_design(const Study& study, int id, Notices& notices);
+
+// The native file of a workload as the sweep maps it, counting from 1. Throws BadInput.
+std::string network_file(const Study& study, int number);
+
+}  // namespace tilewright

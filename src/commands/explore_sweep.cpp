@@ -1,0 +1,217 @@
+#include "commands/explore_sweep.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "commands/totals.h"
+#include "io/costs/costs.h"
+#include "schedule/graph/footprint.h"
+
+namespace tilewright {
+namespace {
+
+using explore::DesignRow;
+using explore::exceeds;
+using explore::Outcome;
+using explore::Standing;
+
+// So many take no time to speak of, and a limit of 0 then still shows what a record holds.
+constexpr int kAlwaysEnrolled = 5000;
+
+explore::Point point_of(const DesignRow& row, const Outcome& outcome) {
+  return {outcome.total.energy_pj, outcome.total.cycles, row.area_mm2.value_or(0)};
+}
+
+explore::Point point_of(const DesignRow& row) {
+  return point_of(row, row.outcome.value_or(Outcome{}));
+}
+
+// Empty when it keeps the limits on time and power.
+std::string broken_limit(const Outcome& outcome, const explore::DesignSpace& space) {
+  const auto [energy_pj, cycles] = outcome.total;
+  const bool measured = outcome.kind == Outcome::Kind::measured;
+  if (exceeds(cycles, space.limits.cycles)) {
+    return fmt::format("it takes {}{:.0f} cycles, over the limit of {:.0f}",
+                       measured ? "" : "at least ", cycles, space.limits.cycles);
+  }
+  const auto rates = rates_of({.energy_pj = energy_pj, .cycles = cycles}, space.base.clock_mhz);
+  if (!measured || !rates || !exceeds(rates->milliwatts, space.limits.power_mw)) return "";
+  return fmt::format("it draws {:.5g} mW, over the limit of {}", rates->milliwatts,
+                     space.limits.power_mw);
+}
+
+std::vector<std::string> values_of(const std::vector<explore::Setting>& settings,
+                                   const std::vector<std::string>& parameters) {
+  std::vector<std::string> values(parameters.size());
+  for (const explore::Setting& setting : settings) {
+    values[std::ranges::find(parameters, setting.parameter) - parameters.begin()] = setting.text;
+  }
+  return values;
+}
+
+double slowness_of(const Architecture& chip) {
+  double cycles_per_bit = 0;
+  for_each_level<Memory>(chip, [&](const Memory& memory) {
+    for (const Port& port : memory.ports)
+      cycles_per_bit += port.bandwidth > 0 ? 1 / port.bandwidth : 0;
+  });
+  return cycles_per_bit;
+}
+
+}  // namespace
+
+Sweep::Sweep(const Study& study, const ExploreOptions& options,
+             const std::function<bool()>& in_time, Notices& notices)
+    : space_(study.space),
+      workloads_(study.setup.workloads),
+      skip_(options.skip),
+      designs_(designs_of(space_)),
+      tried_(designs_.size()),
+      slowness_(designs_.size()),
+      keys_(designs_.size()) {
+  for (const explore::Workload& workload : workloads_) {
+    if (incomplete_.empty()) incomplete_ = why_incomplete(list_not_modelled(workload.network));
+  }
+  if (!options.record.empty()) record_.emplace(options.record, study.setup, notices);
+  const std::vector<std::string> parameters = parameters_of(space_);
+  for (int id = 1; id <= std::ssize(designs_); ++id) {
+    rows_.push_back({id, values_of(settings_of(space_, designs_[id - 1]), parameters)});
+  }
+  int enrolled = 0;
+  while (enrolled < std::ssize(rows_) && (enrolled < kAlwaysEnrolled || in_time())) {
+    enrol(rows_[enrolled++]);
+  }
+  for (const auto& [doubt, ids] : doubts_) {
+    notices.push_back(fmt::format("in design {}{}, {}", ids.front(),
+                                  ids.size() > 1 ? fmt::format(" and {} more", ids.size() - 1) : "",
+                                  doubt));
+  }
+  if (record_ && !record_->was_empty()) resume(notices);
+  // Of two designs of one area, that with more bandwidth is the likelier to dominate the other.
+  // Those that were cut off before come last, so that a sweep in several sittings gets on.
+  std::ranges::sort(queue_, std::greater{}, [&](int id) {
+    return std::tuple{static_cast<bool>(tried_[id - 1]), rows_[id - 1].area_mm2, slowness_[id - 1],
+                      id};
+  });
+  finished_ = enrolled - static_cast<int>(queue_.size());
+}
+
+explore::Candidate Sweep::candidate(int id) const {
+  return build(space_, costs_of(space_.base), designs_[id - 1]);
+}
+
+void Sweep::enrol(DesignRow& row) {
+  try {
+    const explore::Candidate built = candidate(row.id);
+    for (const std::string& doubt : price_doubts(space_.base, costs_of(space_.base), built.chip)) {
+      doubts_[doubt].push_back(row.id);
+    }
+    const double area = row.area_mm2.emplace(area_of(built.chip));
+    if (exceeds(area, space_.limits.area_mm2)) {
+      row.standing = Standing::over_limit;
+      row.reason =
+          fmt::format("it takes {:.5g} mm2, over the limit of {}", area, space_.limits.area_mm2);
+      return;
+    }
+    if (!incomplete_.empty()) {
+      row.standing = Standing::incomplete;
+      row.reason = incomplete_;
+      return;
+    }
+    // A schedule may need less, and the scheduler sees to that.
+    for (const explore::Workload& workload : workloads_) {
+      if (!space_.method.schedule) require_room(workload.network, built.chip);
+    }
+    slowness_[row.id - 1] = slowness_of(built.chip);
+    if (record_) keys_[row.id - 1] = record_->key_of(built);
+    queue_.push_back(row.id);
+  } catch (const Error& error) {
+    take(row, {.kind = Outcome::Kind::infeasible, .reason = error.cause()});
+  }
+}
+
+// A bound settles a design only if this sweep's front or limits rule it out, so bounds come last.
+void Sweep::resume(Notices& notices) {
+  bool any = false;
+  for (const bool bounds : {false, true}) {
+    const explore::Rivals known = rivals();
+    resumed_ += static_cast<int>(std::erase_if(queue_, [&](int id) {
+      const Outcome* outcome = record_ ? record_->find(keys_[id - 1]) : nullptr;
+      any = any || outcome != nullptr;
+      if (outcome == nullptr || (outcome->kind == Outcome::Kind::bounded) != bounds) return false;
+      tried_[id - 1] = outcome->cut_off;
+      if (!outcome->settles(envelope_of(space_))) return false;
+      if (bounds && !known.rule_out(point_of(rows_[id - 1], *outcome))) return false;
+      take(rows_[id - 1], *outcome);
+      return true;
+    }));
+  }
+  if (any || queue_.empty()) return;
+  notices.emplace_back(
+      "the record's results are of other chips, workloads or settings, or of another version; they "
+      "are kept, and not used");
+}
+
+explore::Rivals Sweep::rivals() const {
+  return skip_ ? explore::Rivals{front_, space_.limits.cycles} : explore::Rivals{};
+}
+
+// A design counts as dominated until the sweep is concluded.
+void Sweep::take(DesignRow& row, const Outcome& outcome) {
+  if (outcome.kind == Outcome::Kind::out_of_time) {
+    row.reason = outcome.reason + "; raise 'search_seconds'";
+    return;
+  }
+  row.outcome = outcome;
+  const bool feasible = outcome.kind != Outcome::Kind::infeasible;
+  row.reason = feasible ? broken_limit(outcome, space_) : outcome.reason;
+  row.standing = !feasible             ? Standing::infeasible
+                 : !row.reason.empty() ? Standing::over_limit
+                 : row.bounded()       ? Standing::skipped
+                                       : Standing::dominated;
+  if (row.standing == Standing::dominated) front_.add(point_of(row));
+}
+
+std::optional<explore::Task> Sweep::next_task() {
+  const std::scoped_lock lock(mutex_);
+  if (queue_.empty()) return std::nullopt;
+  const int id = queue_.back();
+  queue_.pop_back();
+  return explore::Task{id, candidate(id), rivals()};
+}
+
+void Sweep::finish(int id, const Outcome& outcome) {
+  const std::scoped_lock lock(mutex_);
+  DesignRow& row = rows_.at(id - 1);
+  if (record_ && outcome.kind != Outcome::Kind::out_of_time)
+    record_->append({id, outcome, keys_[id - 1]}, settings_of(space_, designs_[id - 1]));
+  take(row, outcome);
+  ++finished_;
+}
+
+ExploreProgress Sweep::progress() const {
+  const std::scoped_lock lock(mutex_);
+  return {finished_, static_cast<int>(rows_.size()),
+          static_cast<int>(explore::without_ties(front_.points()).size())};
+}
+
+void Sweep::conclude(ExploreResult& result) && {
+  std::vector<DesignRow*> unbeaten;
+  std::vector<explore::Point> points;
+  for (DesignRow& row : rows_) {
+    if (row.standing != Standing::dominated || front_.dominates(point_of(row))) continue;
+    unbeaten.push_back(&row);
+    points.push_back(point_of(row));
+  }
+  for (const std::size_t i : explore::without_ties(points)) {
+    unbeaten[i]->standing = Standing::front;
+    result.front.push_back(unbeaten[i]->id);
+  }
+  std::ranges::stable_sort(result.front, {}, [&](int id) { return rows_[id - 1].area_mm2; });
+  result.designs = std::move(rows_);
+  result.resumed = resumed_;
+}
+
+}  // namespace tilewright

@@ -1,0 +1,71 @@
+#include "commands/map.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "commands/review.h"
+#include "schedule/graph/footprint.h"
+
+namespace tilewright {
+namespace {
+
+void take_as_given(const Architecture& chip, const LayerDirective& directive,
+                   const MapOptions& options, LayerResult& layer) {
+  take_nest(chip, directive, layer);
+  const double value = value_of(options, layer.problem, layer.cost);
+  layer.search = Search{options.objective, value, value, /*proven=*/true, /*given=*/true};
+}
+
+}  // namespace
+
+void choose_objective(const Job& job, std::optional<Objective> chosen,
+                      std::optional<double> exponent, std::optional<double> deadline,
+                      MapOptions& options) {
+  if (deadline) options.objective = Objective::energy;
+  for (const Objective objective : kAllObjectives) {
+    if (name_of(objective) == job.objective) options.objective = objective;
+  }
+  options.objective = chosen.value_or(options.objective);
+  if (exponent && options.objective != Objective::wart) {
+    throw BadInput({}, fmt::format("'{}' has no utilisation exponent", name_of(options.objective)),
+                   "add '--objective wart', or drop '--utilization-exponent'");
+  }
+  options.utilization_exponent = exponent.value_or(1);
+}
+
+Result map_job(const Job& job, const Selection& selection, const MapOptions& options,
+               Notices& notices) {
+  Result result = pose_problems(job, selection);
+  const std::vector<LayerDirective> directives = read_directives(job, result, notices);
+  Misfits misfits;
+  std::vector<MapRequest> requests;
+  std::vector<LayerResult*> searched;
+  for (std::size_t i = 0; i < directives.size(); ++i) {
+    LayerResult& layer = result.layers[i];
+    if (is_whole(directives[i])) {
+      misfits.attempt(layer.problem.layer,
+                      [&] { take_as_given(result.chip, directives[i], options, layer); });
+    } else {
+      // On loan until the search ends, as a problem is most of a layer's memory.
+      requests.push_back(
+          {std::move(layer.problem), result.chip.constraints & directives[i].constraints});
+      searched.push_back(&layer);
+    }
+  }
+  try {
+    std::vector<MappedLayer> found = map_layers(requests, options);
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      searched[i]->problem = std::move(requests[i].problem);
+      searched[i]->take(std::move(found[i]), options.objective);
+    }
+  } catch (const Infeasible& error) {
+    misfits.add(error);
+  }
+  misfits.throw_if_any();
+  if (selection.empty()) require_room(job.network, result.chip);
+  review(result, notices);
+  return result;
+}
+
+}  // namespace tilewright

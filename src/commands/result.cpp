@@ -1,0 +1,64 @@
+#include "commands/result.h"
+
+#include <algorithm>
+
+#include "model/traffic/capacity.h"
+
+namespace tilewright {
+
+double Search::gap() const { return proven || value <= lower_bound ? 0 : value / lower_bound - 1; }
+
+Search search_of(const MappedLayer& found, Objective objective) {
+  return {.objective = objective,
+          .value = found.value,
+          .lower_bound = found.lower_bound,
+          .proven = found.proven,
+          .cut_off = found.cut_off};
+}
+
+void LayerResult::take(MappedLayer found, Objective objective) {
+  search = search_of(found, objective);
+  nest = std::move(found.nest);
+  cost = std::move(found.cost);
+}
+
+std::vector<Bypass> LayerResult::bypasses() const {
+  std::vector<Bypass> found;
+  for (int o = 0; o < std::ssize(nest.marks); ++o) {
+    if (problem.layer.operands[o].bits == 0) continue;
+    for (const int memory : problem.holders(o)) {
+      if (std::ranges::count(nest.marks[o], memory, &NestMark::memory) == 0) {
+        found.push_back({memory, o});
+      }
+    }
+  }
+  return found;
+}
+
+Count LayerResult::bits_used(int memory) const {
+  Count bits = 0;
+  for (const std::vector<Holding>& holdings : cost.traffic.operands) {
+    for (const Holding& holding : holdings) {
+      if (holding.memory != memory) continue;
+      const Count own = times(holding.tile, holding.bits);
+      bits = plus(bits, own - static_cast<Count>(static_cast<double>(own) * (1 - holding.packed)));
+    }
+  }
+  return bits;
+}
+
+std::optional<double> LayerResult::occupancy(int memory) const {
+  const Memory& level = problem.memories[memory];
+  if (level.size == kUnlimited) return std::nullopt;
+  const Count used = room_needed(problem, cost.traffic, memory);
+  return used == 0 ? 0 : static_cast<double>(used) / static_cast<double>(level.room());
+}
+
+std::vector<Mapping> Result::mappings() const {
+  std::vector<Mapping> all;
+  all.reserve(layers.size());
+  for (const LayerResult& layer : layers) all.push_back(to_mapping(layer.problem, layer.nest));
+  return all;
+}
+
+}  // namespace tilewright

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "commands/finding.h"
+#include "commands/left_out.h"
+#include "core/workload/network.h"
+#include "mapper/mapper.h"
+#include "model/cost.h"
+#include "sim/timing_simulator.h"
+
+namespace tilewright {
+
+// How good a mapping is known to be.
+struct Search {
+  Objective objective = Objective::edp;
+  double value = 0;
+  double lower_bound = 0;
+  bool proven = false;
+  bool given = false;    // The user's file left nothing open, so there was no other mapping.
+  bool cut_off = false;  // A budget of work, the time limit or a stop ended it early.
+
+  // By what fraction the value may exceed the optimum. Infinite while the bound is 0.
+  double gap() const;
+};
+
+Search search_of(const MappedLayer& found, Objective objective);
+
+// A memory that can hold an operand, and that a mapping passes by.
+struct Bypass {
+  int memory = 0;
+  int operand = 0;
+};
+
+struct LayerResult {
+  Problem problem;
+  Nest nest;
+  LayerCost cost;
+  std::optional<Search> search;        // From `map` alone.
+  std::optional<SteppedTime> stepped;  // From `simulate`, on request.
+
+  void take(MappedLayer found, Objective objective);
+
+  std::vector<Bypass> bypasses() const;
+
+  // The bits that the tiles take in one instance of a memory.
+  Count bits_used(int memory) const;
+
+  // The same as a fraction of the room. Empty for a memory without a size.
+  std::optional<double> occupancy(int memory) const;
+};
+
+// A limit on the cycles of all layers together.
+struct Deadline {
+  double cycles = 0;
+  Search search;  // For their least energy within it.
+};
+
+// What `map`, `eval` and `simulate` return.
+struct Result {
+  std::string network;
+  Architecture chip;
+  std::vector<LayerResult> layers;
+  std::vector<NotModelled> not_modelled;
+  std::optional<Finding> finding;  // From map_with_finding() alone.
+  // With one, a layer's own search speaks of the mappings that take no longer than it does.
+  std::optional<Deadline> deadline;
+  std::optional<Count> batch;  // The inferences in one run. Empty for a part of the network.
+
+  // In the form that mapping files hold.
+  std::vector<Mapping> mappings() const;
+};
+
+}  // namespace tilewright

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "commands/layers.h"
+#include "schedule/scheduler.h"
+
+namespace tilewright {
+
+// What `schedule` returns, and `eval` and `simulate` for a saved schedule.
+struct ScheduleResult {
+  std::string network;
+  Architecture chip;
+  sched::Scheduled found;
+  std::optional<sched::Aim> aim;  // Empty for a saved one, which has no yardstick, bound or proof.
+  bool replayed = false;
+  std::vector<NotModelled> not_modelled;
+  std::optional<Finding> finding;  // From schedule_with_finding() alone.
+};
+
+// The job's mapping files constrain every layer and tile. Throws Infeasible when nothing fits.
+ScheduleResult schedule_job(const Job& job, const sched::ScheduleOptions& options,
+                            Notices& notices);
+
+// Whether the one mapping file is a saved schedule. Throws BadInput if so, and layers are selected
+// or `details` of single layers are asked for.
+bool gives_schedule(const JobSources& sources, const Selection& selection, bool details);
+
+// Prices a saved schedule, and checks its addresses; with `replay`, by running it too.
+// Throws Infeasible when they collide, or a memory is overfilled.
+ScheduleResult evaluate_schedule(const Job& job, const std::string& path, bool replay);
+
+// As a schedule file holds it.
+std::string saved_text(const ScheduleResult& result);
+
+}  // namespace tilewright

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/mapping/problem.h"
+#include "core/workload/network.h"
+
+// A network as the scheduler sees it on one chip: values, and the steps that read and write them.
+namespace tilewright::sched {
+
+inline constexpr int kNone = -1;
+
+// How one memory lays a value out and packs it.
+struct Stored {
+  std::vector<Count> multiples;  // Per axis; empty when none is padded.
+  double packed = 1;
+};
+
+// A tensor together with its views, or a temporary inside an operator.
+struct Value {
+  std::string name;
+  std::vector<Count> shape;  // As its writer lays it out, row-major.
+  int bits = 0;
+  Storage storage = Storage::activation;
+  RoleSet roles;               // In which layers use it.
+  int offchip = kNone;         // In Dataflow::memories: where it lies unless it is kept on chip.
+  std::vector<int> hosts;      // The memories on chip that all its users reach, outermost first.
+  int first = kNone;           // The step that writes it; kNone when it is there before the run.
+  int last = kNone;            // Its last use; the number of steps when it outlives the run.
+  bool movable = false;        // One step writes all of it, and only modelled steps read it.
+  std::vector<Stored> stored;  // Per memory; empty on a plain chip.
+
+  Count elements() const;
+  // The elements for which a part of it needs room in a memory, with those that pad its axes.
+  Count padded(int memory, const std::vector<Count>& window) const;
+  // By how much padding and compression multiply the bits that move there.
+  double paid_share(int memory) const;
+};
+
+// How an operand addresses a value.
+struct Access {
+  int value = kNone;
+  std::vector<Count> shape;  // An extent for each of the operand's indices, row-major.
+  bool aligned = true;       // False where only the amount that it touches is known.
+};
+
+// A layer with all that rides on it, a copy, or an operator that is not modelled.
+struct Step {
+  // The first `mapped` operands pass through the layer's loop nest. The others are direct: each
+  // of their elements is read or written once, where it lies. A copy has only those, and an
+  // operator that is not modelled has no operands.
+  Layer layer;
+  int mapped = 0;
+  std::vector<Access> accesses;  // Per operand.
+  Problem problem;               // Of the mapped operands.
+  Constraints constraints;
+  std::vector<int> memories;  // Per memory of the problem, its place in Dataflow::memories.
+  std::vector<std::string> riders;
+  double rider_pj = 0;            // For each element of the output, as are the next two.
+  double rider_cycles = 0;        // Of the riders on the layer's own compute unit.
+  double side_cycles = 0;         // Of those on the busiest other unit, which works alongside.
+  std::vector<int> opaque_reads;  // The values of an operator that is not modelled.
+  std::vector<int> opaque_writes;
+  int sums = kNone;  // The value that takes its unfinished sums, should a group cut its reduction.
+
+  bool opaque() const { return layer.operands.empty(); }
+};
+
+struct Dataflow {
+  std::vector<Memory> memories;  // The chip's main ones in order, then those of its side units.
+  // Per memory, the bits that values and tiles share there. Empty where it holds tiles alone,
+  // since it has several instances or counts elements.
+  std::vector<std::optional<Count>> arenas;
+  std::vector<Value> values;
+  std::vector<Step> steps;
+  bool free_fusions = true;
+  bool timed = true;      // Whether bandwidth takes time.
+  double leakage_pj = 0;  // Per cycle, while only direct operands move.
+
+  int step_count() const { return static_cast<int>(steps.size()); }
+  int memory_count() const { return static_cast<int>(memories.size()); }
+
+  // The width of a value's elements in a memory.
+  int bits_in(int value, int memory) const;
+};
+
+}  // namespace tilewright::sched

@@ -1,0 +1,156 @@
+#include <algorithm>
+
+#include "io/onnx/arithmetic.h"
+#include "io/onnx/bounds.h"
+#include "io/onnx/layers.h"
+#include "io/onnx/operators/operators.h"
+
+namespace tilewright::onnx_import {
+namespace {
+
+// Exporters also write the dequantisation of weights by hand: a Cast, then a shift and a scale by
+// smaller constants. As after a DequantizeLinear, the codes are what is stored.
+void keep_codes(Node& node, const std::vector<Value>& inputs) {
+  const bool dequantises = node.is("Cast") || node.is("CastLike") || node.is("Add") ||
+                           node.is("Sub") || node.is("Mul") || node.is("Div");
+  Value& output = node.outputs[0];
+  if (!dequantises || !output.format.floating || !std::ranges::all_of(inputs, &Value::constant)) {
+    return;
+  }
+  const auto whole = [&](const Value& input) { return input.shape == output.shape; };
+  if (std::ranges::count_if(inputs, whole) != 1) return;
+  const Value& codes = *std::ranges::find_if(inputs, whole);
+  if (codes.type != kBool && codes.format.bits > 0 && codes.format.bits <= 8) {
+    output.format = codes.format;
+  }
+}
+
+// The inputs that are not listed are parameters, such as limits or scales.
+void pointwise(Node& node, const std::vector<int>& operands, int type) {
+  require(!operands.empty(), "it has no input");
+  Shape shape;
+  std::vector<Value> inputs;
+  for (const int i : operands) {
+    shape = broadcast(shape, node.shape(i));
+    inputs.push_back(node.input(i));
+  }
+  add_elementwise(node, "", node.set_output(0, shape, type), inputs);
+  keep_codes(node, inputs);
+  fold_arithmetic(node);
+}
+
+std::vector<int> given_inputs(const Node& node) {
+  std::vector<int> given;
+  for (int i = 0; i < node.input_count(); ++i) {
+    if (node.has(i)) given.push_back(i);
+  }
+  return given;
+}
+
+void unary(Node& node) { pointwise(node, {0}, node.input(0).type); }
+void variadic(Node& node) { pointwise(node, given_inputs(node), node.input(0).type); }
+void predicate(Node& node) { pointwise(node, given_inputs(node), kBool); }
+
+// These give one of their input's values or a limit, so a quantised input stays as narrow.
+void clamp(Node& node) {
+  const Value& input = node.input(0);
+  add_elementwise(node, "", node.set_output(0, node.shape(0), input), {input});
+  fold_arithmetic(node);
+}
+
+void cast_to(Node& node, int type) {
+  if (type != node.input(0).type) return pointwise(node, {0}, type);
+  node.result.treatment = Treatment::view;
+  node.set_output(0, node.shape(0), node.input(0)).data = node.input(0).data;
+}
+
+// The bytes stay as they are, unless a dequantised input has yet to be written out in full.
+void bit_cast(Node& node) {
+  const Value& input = node.input(0);
+  const auto type = static_cast<int>(node.integer("to"));
+  require_equal(format_of(input.type).bits, format_of(type).bits, "the widths of its two types");
+  if (input.format != format_of(input.type)) return pointwise(node, {0}, type);
+  node.result.treatment = Treatment::view;
+  node.set_output(0, node.shape(0), type);
+}
+
+int type_of(const Node& node, int input) {
+  require(node.has(input), "one of its inputs is missing");
+  return node.inputs[input]->type;
+}
+
+void quantise(Node& node) {
+  const auto stated = static_cast<int>(node.integer("output_dtype", 0));
+  pointwise(node, {0}, node.has(2) ? type_of(node, 2) : stated != 0 ? stated : kUint8);
+}
+
+void dequantise(Node& node) {
+  const auto stated = static_cast<int>(node.integer("output_dtype", 0));
+  const int scale = format_of(type_of(node, 1)).floating ? type_of(node, 1) : kFloat;
+  pointwise(node, {0}, stated != 0 ? stated : scale);
+}
+
+void quantise_dynamically(Node& node) {
+  const Value& input = node.input(0);
+  const Value& scale = node.set_output(1, {}, kFloat);
+  node.set_output(2, {}, kUint8);
+  add_reduction(node, "range", scale, input);
+  add_elementwise(node, "", node.set_output(0, node.shape(0), kUint8), {input, scale});
+}
+
+// At inference the four parameters come down to a scale and a shift.
+void batch_normalisation(Node& node) {
+  const Shape& shape = node.shape(0, 1, kMaxRank);
+  Shape channels = node.shape(1);
+  if (shape.size() > channels.size()) channels.resize(shape.size() - 1, 1);
+  require(node.shape(2) == node.shape(1), "its scale and its bias differ in shape");
+  const Value& output = node.set_output(0, shape, node.input(0).type);
+  for (int i = 1; i < std::ssize(node.outputs); ++i)
+    node.set_output(i, node.shape(1), node.input(1));
+  add_elementwise(node, "", output,
+                  {node.input(0), node.input(1).as(channels), node.input(2).as(channels)});
+}
+
+// Half of the last axis gates the other half.
+void split_gate(Node& node) {
+  Shape shape = node.shape(0, 1, kMaxRank);
+  shape.back() /= 2;
+  const Shape rows = part(shape, 0, std::ssize(shape) - 1);
+  const Value& output = node.set_output(0, shape, node.input(0).type);
+  add_reduction(node, "", output.as(rows + Shape{1, shape.back()}),
+                node.input(0).as(rows + Shape{2, shape.back()}));
+}
+
+}  // namespace
+
+void add_elementwise_rules(Rules& rules) {
+  rules.add(
+      "Abs Acos Acosh Asin Asinh Atan Atanh BitwiseNot Ceil Celu Cos Cosh Elu Erf Exp Floor Gelu "
+      "HardSigmoid HardSwish LeakyRelu Log Mish Neg Reciprocal Round Selu Shrink Sigmoid Sign Sin "
+      "Sinh Softplus Softsign Sqrt Swish Tan Tanh ThresholdedRelu CumSum Trilu RotaryEmbedding "
+      "CumProd Expm1 Log1p LogCumSumExp "
+      "ms.Gelu ms.QuickGelu ms.RotaryEmbedding ms.Trilu ms.QLinearSigmoid ms.QLinearLeakyRelu",
+      unary);
+  rules.add("Relu Clip", clamp);
+  rules.add(
+      "Add Sub Mul Div Pow Mod Min Max Sum Mean PRelu BitShift BitwiseAnd BitwiseOr BitwiseXor "
+      "GeGLU SwiGLU ms.BiasGelu ms.FastGelu ms.BiasAdd",
+      variadic);
+  rules.add("And Or Xor Not Equal Less LessOrEqual Greater GreaterOrEqual IsInf IsNaN", predicate);
+  rules.add("Where", [](Node& node) { pointwise(node, {0, 1, 2}, type_of(node, 1)); });
+  rules.add("ms.QLinearAdd ms.QLinearMul", [](Node& node) {
+    pointwise(node, {0, 3}, type_of(node, 0));
+  });
+  rules.add("ms.QLinearWhere", [](Node& node) { pointwise(node, {0, 1, 4}, type_of(node, 1)); });
+  rules.add("Cast", [](Node& node) { cast_to(node, static_cast<int>(node.integer("to"))); });
+  rules.add("CastLike", [](Node& node) { cast_to(node, type_of(node, 1)); });
+  rules.add("BitCast", bit_cast);
+  rules.add("QuantizeLinear ms.QuantizeLinear", quantise);
+  rules.add("DequantizeLinear ms.DequantizeLinear", dequantise);
+  rules.add("DynamicQuantizeLinear", quantise_dynamically);
+  rules.add("BatchNormalization", batch_normalisation);
+  rules.add("ms.BiasSplitGelu", split_gate);
+  rules.add("ms.SwiGLU", [](Node& node) { (node.has(1) ? variadic : split_gate)(node); });
+}
+
+}  // namespace tilewright::onnx_import

@@ -1,0 +1,433 @@
+#include "mapper/bounds/lookahead.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+namespace tilewright::mapper {
+namespace {
+
+constexpr int kWorkOfBound = 4;
+constexpr std::int64_t kCallsBetweenTrials = 32;
+constexpr int kAnyMemory = kMaxMemories;
+
+// In Spans, of the operand `lower` in the tile of `upper`; less one.
+int side_of(int upper, int lower) { return (lower + 2 - upper) % 3; }
+
+}  // namespace
+
+Lookahead::Trips Lookahead::Trips::for_need(double need, double limit) {
+  if (need <= limit) return {};
+  const double fraction = need / std::max(limit, 1e-9) * (1 - 1e-9);
+  return {std::ceil(fraction), std::max(1.0, fraction)};
+}
+
+Lookahead::Lookahead(const Draft& draft) : draft_(draft), space_(draft.space()) {
+  for (const int memory : space_.problem.holders(0)) {
+    outputs_add_up_ = outputs_add_up_ &&
+                      space_.problem.memories[memory].assume.strided_space == StridedTile::exact &&
+                      space_.problem.arrangement_in(memory, 0).multiples.empty();
+  }
+  const Problem& problem = space_.problem;
+  for (int o = 0; o < space_.operands(); ++o) {
+    for (const int memory : problem.holders(o))
+      rooms_scale_ = rooms_scale_ && problem.arrangement_in(memory, o).multiples.empty();
+    for (const Index& index : problem.layer.operands[o].indices) {
+      std::vector<Partition> terms;
+      for (const Term& term : index.terms)
+        terms.push_back({problem.layer.dimensions[term.dimension].size});
+      rooms_scale_ = rooms_scale_ && WindowTiles(index, terms, {}).is_centred();
+    }
+  }
+}
+
+// What a link moves at least for each trip left in the dimensions that its operand ignores.
+// With the lanes above its tile, all but one of them may miss the last of two trips.
+Counts Lookahead::per_trip(const Slot& slot, bool& fractional) const {
+  const Link& link = slot.link->link;
+  Counts counts = draft_.outlook().measures.floors[slot.link->shape];
+  for (DimensionSet left = space_.ignored[slot.operand]; left != 0; left &= left - 1) {
+    const DimensionUnrolling& own = draft_.unrolling_of(std::countr_zero(left));
+    if (own.lanes == 1 || own.trips == 1 || (space_.divisors_in_time && own.divides())) continue;
+    Counts apart;
+    for (int g = 0; g < std::ssize(space_.groups); ++g) {
+      if (space_.serves(link.child, g)) continue;
+      const auto lanes = static_cast<double>(own.factors[g]);
+      apart *= {lanes, space_.shares(link, g, false) ? 1 : lanes,
+                space_.shares(link, g, true) ? 1 : lanes};
+    }
+    const auto steadiness = [](double lanes) { return (1 + 1 / lanes) / 2; };
+    Counts share{steadiness(apart.arrivals), steadiness(apart.down), steadiness(apart.up)};
+    if (rooms_scale_ && apart.arrivals > 1) {
+      const double busy = static_cast<double>(own.size) * apart.arrivals /
+                          static_cast<double>(own.trips * own.lanes);
+      share.arrivals = busy / std::ceil(busy);
+      fractional = true;
+    }
+    counts *= share;
+  }
+  return counts;
+}
+
+void Lookahead::prepare(std::span<const double> lanes_left) {
+  lanes_left_ = lanes_left;
+  useful_ = space_.operands() <= kOperands && !space_.followed.empty();
+  for (int o = 0; useful_ && o < space_.operands(); ++o) {
+    useful_ = draft_.end_slot(o) - draft_.next_slot(o) <= kMostMarks;
+  }
+  if (!useful_) return;
+  const int slots = draft_.end_slot(space_.operands() - 1);
+  prepare_windows();
+  rises_.resize(space_.followed.size() * slots);
+  for (int i = 0; i < slots; ++i) {
+    const Slot& slot = draft_.slot(i);
+    if (!slot.link->movable()) continue;
+    bool fractional = false;
+    const Counts counts = per_trip(slot, fractional);
+    // An output with trips left moves partial sums. Prices are as in PricedLink::falling_floor().
+    const LinkPrice& price = slot.link->price[slot.link->output ? 2 : 0];
+    for (int n = 0; n < std::ssize(space_.followed); ++n) {
+      const int c = space_.followed[n];
+      const double arrival = price.arrivals.values[c];
+      const double update = price.up.values[c] + std::min(0.0, arrival) * slot.context.lanes;
+      rises_[n * slots + i] = {
+          price.down.values[c] * counts.down + std::max(0.0, update) * counts.up,
+          std::max(0.0, arrival) * counts.arrivals,
+          std::min(0.0, update) * slot.context.points - slot.floor.values[c], slot.link->output,
+          fractional};
+    }
+  }
+}
+
+void Lookahead::prepare_windows() {
+  window_strands_ = halos_ == nullptr ? 0 : halos_->strands();
+  window_operand_ = window_strands_ == 0 ? -1 : halos_->operand();
+  windows_.assign(draft_.end_slot(space_.operands() - 1), {});
+  for (std::uint32_t left = window_strands_; left != 0; left &= left - 1) {
+    const StrandUnrolling& own = draft_.table(std::countr_zero(left)).unrolling();
+    for (int i = 0; i < std::ssize(windows_); ++i) {
+      const Slot& slot = draft_.slot(i);
+      for (int g = 0; g < std::ssize(space_.groups); ++g) {
+        if (!space_.serves(slot.link->link.child, g))
+          windows_[i].lanes *= own.distinct[slot.operand * space_.groups.size() + g];
+      }
+      if (slot.operand != window_operand_) continue;
+      windows_[i].per_down /= std::max(1.0, own.floors[slot.link->shape].down);
+      windows_[i].per_arrival /= std::max(1.0, own.floors[slot.link->shape].arrivals);
+    }
+  }
+}
+
+// Within the room of this slot, of which the other strands take `share` for each element.
+double Lookahead::window_traffic(const Slot& slot, double share) const {
+  const int memory = slot.link->link.child;
+  if (memory == kComputeUnit) return 0;
+  const bool slides =
+      slot.operand == window_operand_ && space_.problem.memories[memory].assume.keeps_overlap;
+  Halos::Powers still{1, 1, 1, 1};
+  Halos::Powers least = still;  // With one strand sliding.
+  for (std::uint32_t left = window_strands_; left != 0; left &= left - 1) {
+    const int strand = std::countr_zero(left);
+    const Halos::Least& own = halos_->least(strand, draft_.tile(strand));
+    for (std::size_t p = 0; p < still.size(); ++p) {
+      const double factor = own.in_room_of[slot.operand][p];
+      if (slides) least[p] = std::min(least[p] * factor, still[p] * own.sliding[p]);
+      still[p] *= factor;
+    }
+  }
+  return Halos::traffic(slides ? least : still, share);
+}
+
+// With the halos that its own room leaves.
+Lookahead::Rise Lookahead::rise_of(const Mark& mark, const Rise* rises) const {
+  Rise rise = rises[mark.slot];
+  if (draft_.slot(mark.slot).operand != window_operand_) return rise;
+  rise.per_trip *= std::max(1.0, mark.window_traffic * windows_[mark.slot].per_down);
+  rise.per_copy *= std::max(1.0, mark.window_traffic * windows_[mark.slot].per_arrival);
+  return rise;
+}
+
+// The most lanes that open strands can still take on the groups that only one memory serves.
+double Lookahead::lanes_apart(int served_by, int not_served_by) const {
+  double lanes = 1;
+  for (int g = 0; g < std::ssize(lanes_left_); ++g) {
+    if (space_.serves(not_served_by, g)) continue;
+    if (served_by == kAnyMemory || space_.serves(served_by, g)) lanes *= lanes_left_[g];
+  }
+  return lanes;
+}
+
+// As in Overflow::most_final(). Where the lowest mark to hand on final sums stands already, this
+// one could come next, below no other.
+double Lookahead::most_final(int index) const {
+  if (!outputs_add_up_) return kInfinity;
+  const int memory = draft_.slot(index).link->link.child;
+  double most = 0;
+  for (int i = index - 1; i >= draft_.next_slot(0) && draft_.slot(i).link->movable(); --i) {
+    const Slot& below = draft_.slot(i);
+    const auto& [narrow, wide] = below.link->weights;
+    double elements = draft_.free(below.store) / wide;
+    for (int g = 0; g < std::ssize(space_.groups); ++g) {
+      if (space_.serves(memory, g) && !space_.serves(below.link->link.child, g))
+        elements *= draft_.outlook().measures.distinct[g];
+    }
+    most = std::max(most, elements);
+    if (below.weight > narrow) break;
+  }
+  return most;
+}
+
+// Leaves the mark's rooms in elements.
+void Lookahead::measure(const Slot& slot, Mark& mark) const {
+  std::array<Spans, 2> products{{{1, 1, 1, 1}, {1, 1, 1, 1}}};  // Of fixed and of open strands.
+  const int whole = window_operand_ < 0 || slot.operand == window_operand_
+                        ? 0
+                        : 1 + side_of(slot.operand, window_operand_);
+  std::array<double, 2> beside{1, 1};
+  for (int s = 0; s < std::ssize(space_.strands); ++s) {
+    const Spans& own = draft_.table(s).spans(draft_.tile(s), slot.link->room);
+    const int kind = has(draft_.open_strands(), s) ? 1 : 0;
+    for (std::size_t i = 0; i < own.size(); ++i) products[kind][i] *= own[i];
+    if (!has(window_strands_, s)) beside[kind] *= own[whole];
+  }
+  const auto& [fixed, open] = products;
+  mark.needs = fixed;
+  mark.unpooled = {};
+  mark.beside_windows = beside[0];
+  if (lanes_left_.empty()) return;
+  const double lanes = lanes_apart(kAnyMemory, slot.link->link.child);
+  for (std::size_t i = 0; i < open.size(); ++i) mark.needs[i] *= std::max(open[0], open[i] / lanes);
+  mark.unpooled = {fixed[1] * open[1], fixed[2] * open[2]};
+  mark.beside_windows *= (window_strands_ & draft_.open_strands()) != 0
+                             ? beside[1] / lanes
+                             : std::max(open[0], beside[1] / lanes);
+}
+
+// False when they do not fit.
+bool Lookahead::list_marks(const Slot* first) {
+  spare_.resize(draft_.stores().size());
+  for (int store = 0; store < std::ssize(spare_); ++store) spare_[store] = draft_.free(store);
+  left_.fill(0);
+  for (int o = 0; o < space_.operands(); ++o) {
+    for (int i = draft_.end_slot(o) - 1; i >= draft_.next_slot(o); --i) {
+      const Slot& slot = draft_.slot(i);
+      if (!slot.link->movable()) continue;
+      Mark& mark = marks_[o][left_[o]];
+      measure(slot, mark);
+      mark.slot = i;
+      mark.store = slot.store;
+      mark.taken = mark.needs[0] * slot.weight;
+      if (!((spare_[slot.store] -= mark.taken) >= -1e-9 * draft_.free(slot.store))) return false;
+      if (&slot != first) ++left_[o];
+    }
+  }
+  return true;
+}
+
+// Works out the trips that each mark forces on those below it. False when there are none.
+bool Lookahead::is_squeezed() {
+  bool squeezed = false;
+  for (int o = 0; o < kOperands; ++o) {
+    for (int n = 0; n < left_[o]; ++n) {
+      Mark& mark = marks_[o][n];
+      const Slot& slot = draft_.slot(mark.slot);
+      double each = slot.weight;
+      mark.limit = std::max(0.0, spare_[mark.store]) + mark.taken;
+      if (o == 0 && slot.link->weights[1] > each) {
+        const double finals = most_final(mark.slot);
+        if (finals * slot.link->weights[1] < mark.limit) {
+          mark.limit += finals * (slot.link->weights[1] - each);
+          each = slot.link->weights[1];
+        }
+      }
+      for (double& need : mark.needs) need *= each;
+      mark.most_of_both = mark.needs[3] / std::max(mark.limit, 1e-9);
+      for (int side = 0; side < 2; ++side) {
+        mark.trips[side] = Trips::for_need(mark.needs[1 + side], mark.limit);
+        if (n > 0) mark.trips[side].raise_to(marks_[o][n - 1].trips[side]);
+        if (!lanes_left_.empty()) mark.unpooled[side] *= each / std::max(mark.limit, 1e-9);
+        squeezed = squeezed || mark.trips[side].whole > 1 || mark.unpooled[side] > 1;
+      }
+      squeezed = squeezed || mark.most_of_both > 1;
+      if (window_operand_ >= 0) {
+        mark.window_traffic =
+            window_traffic(slot, mark.beside_windows * each /
+                                     (windows_[mark.slot].lanes * std::max(mark.limit, 1e-9)));
+        if (n > 0 && o != window_operand_)
+          mark.window_traffic = std::max(mark.window_traffic, marks_[o][n - 1].window_traffic);
+        squeezed = squeezed ||
+                   (left_[window_operand_] > 0 &&
+                    mark.window_traffic * windows_[marks_[window_operand_][0].slot].per_down > 1);
+      }
+      if (n > 0) mark.most_of_both = std::max(mark.most_of_both, marks_[o][n - 1].most_of_both);
+    }
+  }
+  return squeezed;
+}
+
+Lookahead::Sums Lookahead::least_over_orders(const Rise* rises) {
+  // Of each mark, below so many marks of the next operand and of the one after.
+  std::array<std::array<std::array<std::array<double, kMostMarks + 1>, 2>, kMostMarks>, kOperands>
+      excess;
+  std::array<std::array<Sums, kMostMarks>, kOperands> counted;
+  for (int o = 0; o < kOperands; ++o) {
+    for (int n = 0; n < left_[o]; ++n) {
+      const Slot& slot = draft_.slot(marks_[o][n].slot);
+      const Rise rise = rise_of(marks_[o][n], rises);
+      const Rise& bare = rises[marks_[o][n].slot];
+      const Windows& windows = windows_[marks_[o][n].slot];
+      counted[o][n] = {1, n == 0 ? 0.0 : 1.0, slot.tier < 0 ? 1.0 : 0.0};
+      for (int step = 0; step < 2; ++step) {
+        const int upper = (o + 1 + step) % kOperands;
+        double copies = 1;
+        excess[o][n][step][0] = rise.at(1, 1);
+        for (int m = 0; m < left_[upper]; ++m) {
+          const Mark& above = marks_[upper][m];
+          const double trips = above.trips[1 - step].whole;
+          copies = std::max(copies, rise.copies(above.trips[1 - step]));
+          if (above.unpooled[1 - step] > copies) {
+            const int memory = draft_.slot(above.slot).link->link.child;
+            copies = std::max(
+                copies, above.unpooled[1 - step] / lanes_apart(slot.link->link.child, memory));
+          }
+          excess[o][n][step][m + 1] = rise.at(trips, copies);
+          if (o != window_operand_) continue;
+          const double traffic = above.window_traffic;
+          excess[o][n][step][m + 1] = std::max(
+              0.0,
+              std::max(rise.per_trip * trips, bare.per_trip * traffic * windows.per_down) +
+                  std::max(rise.per_copy * copies, bare.per_copy * traffic * windows.per_arrival) +
+                  rise.base);
+        }
+      }
+    }
+  }
+  // best_ is indexed by how many marks each operand has left, the uppermost ones.
+  const std::array<int, kOperands> stride{1, left_[0] + 1, (left_[0] + 1) * (left_[1] + 1)};
+  best_.resize(static_cast<std::size_t>(stride[2]) * (left_[2] + 1));
+  std::array<int, kOperands> rest{};
+  int state = 0;
+  for (rest[2] = 0; rest[2] <= left_[2]; ++rest[2]) {
+    for (rest[1] = 0; rest[1] <= left_[1]; ++rest[1]) {
+      for (rest[0] = 0; rest[0] <= left_[0]; ++rest[0], ++state) {
+        Sums best = state == 0 ? Sums{} : Sums{kInfinity, kInfinity, kInfinity};
+#pragma GCC unroll 3
+        for (int o = 0; o < kOperands; ++o) {
+          if (rest[o] == 0) continue;
+          const auto& below = excess[o][rest[o] - 1];
+          const double own =
+              std::max(below[0][rest[(o + 1) % kOperands]], below[1][rest[(o + 2) % kOperands]]);
+          const Sums& share = counted[o][rest[o] - 1];
+          const Sums& above = best_[state - stride[o]];
+          best = {std::min(best.all, above.all + own),
+                  std::min(best.lower, above.lower + own * share.lower),
+                  std::min(best.untiered, above.untiered + own * share.untiered)};
+        }
+        best_[state] = best;
+      }
+    }
+  }
+  return best_.back();
+}
+
+// Of each operand's mark so far below its top one.
+double Lookahead::least_jointly(const Rise* rises, int depth) const {
+  if (std::ranges::min(left_) <= depth) return 0;
+  const std::array own{rise_of(marks_[0][depth], rises), rise_of(marks_[1][depth], rises),
+                       rise_of(marks_[2][depth], rises)};
+  double least = kInfinity;
+  for (int c = 0; c < kOperands; ++c) {
+    for (const int turn : {1, 2}) {
+      // The order is a, b, c. With x trips left above a and y above b, x >= product / y + beside.
+      const int a = (c + turn) % kOperands;
+      const int b = (c + 2 * turn) % kOperands;
+      const Mark& middle = marks_[b][depth];
+      const Mark& top = marks_[c][depth];
+      const Rise& lowest = own[a];
+      const Rise& second = own[b];
+      const double third = own[c].at(1, 1);
+      const Trips least_x = Trips(middle.trips[side_of(b, a)]).raise_to(top.trips[side_of(c, a)]);
+      const Trips least_y = top.trips[side_of(c, b)];
+      const auto cost = [&](const Trips& x, const Trips& y) {
+        return lowest.at(x) + second.at(y) + third;
+      };
+      if (cost(least_x, least_y) >= least) continue;
+      double product = top.most_of_both;
+      double beside = 0;
+      if (middle.store == top.store) {
+        const double limit = top.limit + middle.limit - std::max(0.0, spare_[top.store]);
+        const double shared = middle.needs[1 + side_of(b, a)] / limit;
+        if (shared < least_x.whole && top.needs[3] / limit + shared * least_y.whole > product) {
+          product = top.needs[3] / limit;
+          beside = shared;
+        }
+      }
+      const Trips x = Trips::for_need(product / least_y.whole + beside, 1).raise_to(least_x);
+      least = std::min(least, cost(x, least_y));
+      if (x.whole == least_x.whole && !lowest.fractional) continue;
+      least = std::min(
+          least, cost(least_x, Trips::for_need(product, least_x.whole - beside).raise_to(least_y)));
+      // Between those ends both costs are linear, and trips count as continuous.
+      const Trips next_x{least_x.whole + 1, least_x.fraction};
+      const Trips next_y{least_y.whole + 1, least_y.fraction};
+      const double per_x = lowest.per_trip + lowest.per_copy;
+      const double per_y = second.per_trip + second.per_copy;
+      const double first_x = lowest.copies(next_x);
+      double y = product / std::max(first_x - beside, 1e-9);
+      if (per_y * y * y > per_x * product) y = std::sqrt(per_x * product / per_y);
+      y = std::max(y, second.copies(next_y));
+      least = std::min(
+          least, std::max(cost(next_x, next_y), per_x * std::max(first_x, product / y + beside) +
+                                                    per_y * y + lowest.base + second.base + third));
+    }
+  }
+  return least * (1 - 1e-9);
+}
+
+std::optional<CostVector> Lookahead::bound(const Slot* first, const Counts& counts) {
+  CostVector placed = draft_.total();
+  std::array<CostVector, kTiers> overflow{draft_.overflow(0), draft_.overflow(1)};
+  if (first != nullptr) {
+    const CostVector excess =
+        (first->link->floor(counts, first->context) - first->floor).raise_to({});
+    placed.add(excess);
+    if (first->tier >= 0) overflow[first->tier].add(excess, -1).raise_to({});
+  }
+  CostVector bound = placed + overflow[0] + overflow[1];
+  if (!useful_) return bound;
+  draft_.judge().tick(kWorkOfBound);
+  if (!list_marks(first)) return std::nullopt;
+  if (draft_.prunes(bound) || !is_squeezed()) return bound;
+  bool tops_in_second = false;
+  for (int o = 0; o < kOperands; ++o) {
+    tops_in_second = tops_in_second || (left_[o] > 0 && draft_.slot(marks_[o][0].slot).tier == 1);
+  }
+  const std::size_t slots = rises_.size() / space_.followed.size();
+  const bool tries_all = ++calls_ % kCallsBetweenTrials == 0;
+  Score score = draft_.pace().score(bound);
+  for (std::size_t n = 0; n < space_.followed.size(); ++n) {
+    // Most ports never set the pace.
+    if (n > 0 && ++idle_[n] > kCallsBetweenTrials && !tries_all) continue;
+    const int c = space_.followed[n];
+    const Rise* rises = &rises_[n * slots];
+    const Sums sums = least_over_orders(rises);
+    const auto prunes_with = [&](double tops, double lower) {
+      const double tiered = (tops_in_second ? 0 : tops) + overflow[1].values[c];
+      const double own =
+          placed.values[c] + std::max({sums.all, tops + lower, tiered + sums.untiered});
+      if (own <= bound.values[c]) return false;
+      bound.values[c] = own;
+      const Score before = std::exchange(score, draft_.pace().score(bound));
+      if (before < score) idle_[n] = 0;
+      return draft_.judge().prunes(score);
+    };
+    if (prunes_with(overflow[0].values[c], sums.lower)) break;
+    const double tops = std::max(overflow[0].values[c], least_jointly(rises, 0));
+    if (prunes_with(tops, sums.lower)) break;
+    if (prunes_with(tops, least_jointly(rises, 1) + least_jointly(rises, 2))) break;
+  }
+  return bound;
+}
+
+}  // namespace tilewright::mapper

@@ -1,0 +1,126 @@
+#pragma once
+
+// Floors let every mark rise over all that its operand ignores. But of two marks one is the
+// lower, and what it rises over swells the tile of the other.
+//
+// If the upper tile would be K times too large with those dimensions whole, they must be left
+// with at least K trips above the lower mark, which moves K times its floor. The least sum of such
+// excesses over all orders of the marks to come bounds their cost. A second bound takes one mark of
+// each operand: the two lower ones swell the third together, so their trips multiply to K.
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "mapper/bounds/halos.h"
+#include "mapper/uneven/partial_nest.h"
+
+namespace tilewright::mapper {
+
+class Lookahead {
+ public:
+  explicit Lookahead(const Draft& draft);
+
+  // From the next prepare() on.
+  void count_halos(const Halos& halos) { halos_ = &halos; }
+  // Once the draft has been laid out. Its open strands may still take `lanes_left`, per group.
+  void prepare(std::span<const double> lanes_left = {});
+
+  // No completion costs less. With `first`, that mark comes next and moves `counts`.
+  // It stops at the first bound that the judge prunes. Empty when the marks do not fit.
+  std::optional<CostVector> bound(const Slot* first = nullptr, const Counts& counts = {});
+  bool prunes(const Slot* first = nullptr, const Counts& counts = {}) {
+    if (!useful_) return false;
+    const std::optional<CostVector> least = bound(first, counts);
+    return !least || draft_.prunes(*least);
+  }
+
+ private:
+  static constexpr int kOperands = 3;
+  static constexpr int kMostMarks = 6;  // Of one operand.
+
+  struct Trips {
+    double whole = 1;
+    double fraction = 1;  // Where a short last one counts for its share.
+
+    static Trips for_need(double need, double limit);
+    Trips& raise_to(const Trips& other) {
+      return *this = {std::max(whole, other.whole), std::max(fraction, other.fraction)};
+    }
+  };
+  // One component of a link's cost beyond its floor, over the trips left above its mark.
+  struct Rise {
+    double per_trip = 0;
+    double per_copy = 0;  // Of its arrivals, which open strands' lanes repeat as trips do.
+    double base = 0;
+    bool output = false;
+    // Its lanes can sit out most of a short last trip, so its arrivals go by fractions of trips.
+    bool fractional = false;
+    double at(double trips, double copies) const {
+      return output && trips < 2 ? 0 : std::max(0.0, per_trip * trips + per_copy * copies + base);
+    }
+    double copies(const Trips& trips) const { return fractional ? trips.fraction : trips.whole; }
+    double at(const Trips& trips) const { return at(trips.whole, copies(trips)); }
+  };
+  // What the strands of the windows make of a slot.
+  struct Windows {
+    double lanes = 1;     // That share its tile.
+    double per_down = 1;  // The reciprocals of its floors.
+    double per_arrival = 1;
+  };
+  // A mark to come.
+  struct Mark {
+    int slot = 0;
+    int store = 0;
+    double taken = 0;                  // Of its store, by the present tile.
+    double limit = 0;                  // What the others leave it.
+    Spans needs{};                     // Of its store.
+    std::array<Trips, 2> trips{};      // That a mark below it must leave, as in Spans.
+    double most_of_both = 0;           // Likewise, multiplied over a mark of each.
+    std::array<double, 2> unpooled{};  // As `trips`, were no open strand unrolled.
+    double beside_windows = 0;         // The rest of its room, for each of their lanes.
+    // The least traffic of the windows, with that of the dimensions that their operand ignores:
+    // in this mark if they are its own, else in one below it.
+    double window_traffic = 0;
+  };
+  // Sums over all marks, over all but the top ones, and over those in no tier of the overflow.
+  struct alignas(16) Sums {
+    double all = 0;
+    double lower = 0;
+    double untiered = 0;
+    double unused = 0;
+  };
+
+  Counts per_trip(const Slot& slot, bool& fractional) const;
+  double lanes_apart(int served_by, int not_served_by) const;
+  void measure(const Slot& slot, Mark& mark) const;
+  void prepare_windows();
+  double window_traffic(const Slot& slot, double share) const;
+  Rise rise_of(const Mark& mark, const Rise* rises) const;
+  double most_final(int slot) const;
+  bool list_marks(const Slot* first);
+  bool is_squeezed();
+  Sums least_over_orders(const Rise* rises);
+  double least_jointly(const Rise* rises, int depth) const;
+
+  const Draft& draft_;
+  const Space& space_;
+  const Halos* halos_ = nullptr;
+  std::uint32_t window_strands_ = 0;
+  int window_operand_ = -1;
+  std::vector<Windows> windows_;  // Per slot.
+  bool useful_ = false;
+  bool outputs_add_up_ = true;
+  bool rooms_scale_ = true;  // A share of a dimension takes at least that share of its room.
+  std::span<const double> lanes_left_;
+  std::vector<Rise> rises_;    // Per component and slot.
+  std::vector<double> spare_;  // Per store.
+  std::array<int, kOperands> left_{};
+  std::array<std::array<Mark, kMostMarks>, kOperands> marks_;  // Per operand, from the top down.
+  std::int64_t calls_ = 0;
+  // Per component: the calls since it last raised the score.
+  std::array<std::int64_t, CostVector::kSize> idle_{};
+  std::vector<Sums> best_;  // Per set of marks to come.
+};
+
+}  // namespace tilewright::mapper

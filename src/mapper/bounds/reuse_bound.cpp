@@ -1,0 +1,239 @@
+#include "mapper/bounds/reuse_bound.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tilewright::mapper {
+namespace {
+
+constexpr double kSmall = 4096;      // The most steps whose elements a small memory has room for.
+constexpr double kCoarseness = 0.3;  // Of the extents, where the trips are still open.
+constexpr int kMostSteps = 4000;     // Then it gives up, and admits.
+constexpr double kSlack = 1e-9;
+
+}  // namespace
+
+ReuseBound::ReuseBound(const Space& space) : space_(space) {
+  if (!space.paths.follows_stuck || space.rules.even || !space.rules.loops.empty()) return;
+  std::vector<std::vector<Use>> uses(space.dimensions(), std::vector(space.operands(), kIgnored));
+  for (int o = 0; o < space.operands(); ++o) {
+    const DimensionSet in_full = counted_in_full(space.problem, o);
+    const auto takes_room = [&](const Term& term) { return has(in_full, term.dimension); };
+    for (const Index& index : space.problem.layer.operands[o].indices) {
+      if (!std::ranges::all_of(index.terms, takes_room)) continue;
+      if (index.terms.size() == 1) uses[index.terms[0].dimension][o] = kPlain;
+      if (index.terms.size() != 2) continue;
+      uses[index.terms[0].dimension][o] = kFirst;
+      uses[index.terms[1].dimension][o] = kSecond;
+    }
+  }
+  sides_.resize(space.operands());
+  for (int d = 0; d < space.dimensions(); ++d) {
+    if (space.problem.layer.dimensions[d].size == 1) continue;
+    const auto kind =
+        static_cast<int>(std::ranges::find(kinds_, uses[d], &Kind::uses) - kinds_.begin());
+    if (kind == std::ssize(kinds_)) {
+      kinds_.push_back({uses[d]});
+      for (int o = 0; o < space.operands(); ++o) {
+        if (uses[d][o] != kPlain) sides_[o].reused.push_back(kind);
+      }
+    }
+    kinds_[kind].dimensions.push_back(d);
+  }
+}
+
+// Null while it is open.
+const DimensionUnrolling* ReuseBound::unrolling_of(int dimension) const {
+  const Seat& seat = space_.seats[dimension];
+  const StrandUnrolling* strand = unrolling_[seat.strand];
+  return strand == nullptr ? nullptr : strand->dimensions[seat.member];
+}
+
+// Factors in time divide the trips, so their products divide the product.
+const std::vector<ReuseBound::Range>& ReuseBound::extents_of(const Kind& kind) {
+  Count trips = 1;
+  bool open = false;
+  for (const int d : kind.dimensions) {
+    const DimensionUnrolling* own = unrolling_of(d);
+    trips *= own == nullptr ? space_.problem.layer.dimensions[d].size : own->trips;
+    open = open || own == nullptr;
+  }
+  const auto [entry, added] = extents_.try_emplace(open ? -trips : trips);
+  std::vector<Range>& extents = entry->second;
+  if (!added) return extents;
+  const auto all = static_cast<double>(trips);
+  for (Count least = 1, most = 1; least <= trips; least = most + 1) {
+    const auto extent = static_cast<double>(least);
+    if (extent > kSmall) {
+      extents.push_back({extent, all});
+      break;
+    }
+    most = open ? std::min(trips, least + static_cast<Count>(extent * kCoarseness)) : least;
+    if (open || trips % least == 0) extents.push_back({extent, static_cast<double>(most)});
+  }
+  return extents;
+}
+
+// The first instance has every lane that it serves, in all trips but perhaps the last.
+void ReuseBound::count_lanes(Mark& mark) const {
+  const Link& link = mark.link->link;
+  const bool overlaps =
+      space_.problem.memories[link.parent].assume.multicast == Multicast::overlapping;
+  mark.least_lanes.fill(1);
+  mark.most_lanes.fill(1);
+  for (const Kind& kind : kinds_) {
+    const Use use = kind.uses[link.operand];
+    if (use == kIgnored) continue;
+    for (const int d : kind.dimensions) {
+      const DimensionUnrolling* own = unrolling_of(d);
+      const Count size = space_.problem.layer.dimensions[d].size;
+      double served = 1;
+      Count lanes = 1;
+      for (int g = 0; g < std::ssize(space_.groups); ++g) {
+        const Count factor = own == nullptr ? size : own->factors[g];
+        const bool serves = space_.serves(link.child, g);
+        if (serves || overlaps) mark.most_lanes[use] *= static_cast<double>(factor);
+        if (own == nullptr) continue;
+        if (serves) served *= static_cast<double>(factor);
+        lanes *= factor;
+      }
+      if (served == 1) continue;
+      if (lanes * own->trips != size) served -= served / static_cast<double>(own->trips);
+      mark.least_lanes[use] *= std::max(1.0, served);
+    }
+  }
+}
+
+void ReuseBound::list_marks(int operand, const Path& path) {
+  const Problem& problem = space_.problem;
+  const Measures& measures = outlook_->measures;
+  Side& side = sides_[operand];
+  side.marks.clear();
+  side.next = 0;
+  bool partial = false;
+  for (const PricedLink& link : path.links) {
+    const int memory = link.link.child;
+    const bool wide =
+        std::exchange(partial, link.widths(measures.floors[link.shape], measures.outputs) == 2);
+    if (link.bottom < 0 || !link.monotone) continue;
+    Mark mark{&link, measures.floors[link.bottom], measures.floors[link.shape]};
+    mark.floor_energy = link.energy_floor(mark.floor, {measures.outputs});
+    mark.capacity =
+        memory == kComputeUnit
+            ? 1
+            : space_.capacities[memory] / least_room_per_element(problem, memory, operand, wide);
+    mark.capacity *= 1 + kSlack;
+    if (mark.capacity > kSmall * measures.rooms[link.room]) continue;
+    count_lanes(mark);
+    side.marks.push_back(mark);
+  }
+}
+
+ReuseBound::PerUse ReuseBound::span_of(int operand, const Tile& tile, double Range::*end) const {
+  PerUse span{1, 1, 1, 1};
+  for (std::size_t k = 0; k < kinds_.size(); ++k) {
+    span[kinds_[k].uses[operand]] *= (*kinds_[k].extents)[tile[k]].*end;
+  }
+  return span;
+}
+
+// Whether the marks still to come fit a tile that has grown in one kind.
+bool ReuseBound::fits(const Tile& tile, int kind) const {
+  for (int o = 0; o < std::ssize(sides_); ++o) {
+    const Side& side = sides_[o];
+    if (!side.pending() || kinds_[kind].uses[o] == kIgnored) continue;
+    const PerUse span = span_of(o, tile, &Range::least);
+    for (const Mark& mark : std::span(side.marks).subspan(side.next)) {
+      const auto room = [&](Use use) { return span[use] * mark.least_lanes[use]; };
+      if (room(kPlain) * std::max(room(kFirst), room(kSecond)) > mark.capacity) return false;
+    }
+  }
+  return true;
+}
+
+double ReuseBound::excess_of(int operand, const Mark& mark, const Tile& tile) const {
+  const PerUse span = span_of(operand, tile, &Range::most);
+  const double window =
+      std::min({span[kFirst] * span[kSecond], span[kFirst] * mark.most_lanes[kFirst],
+                span[kSecond] * mark.most_lanes[kSecond]});
+  const double share = (1 - kSlack) / (span[kIgnored] * window);
+  const Counts least = (mark.bottom * Counts{share, share, share}).raise_to(mark.floor);
+  return mark.link->energy_floor(least, {outlook_->measures.outputs}) - mark.floor_energy;
+}
+
+bool ReuseBound::prunes(double excess) const {
+  return judge_->prunes(outlook_->pace.score(energy_ + excess, cycles_));
+}
+
+// Whether the marks still to come can stand around a tile. `last` placed one directly above it.
+bool ReuseBound::place(const Tile& tile, double excess, int last) {
+  bool finished = true;
+  for (int o = 0; o < std::ssize(sides_); ++o) {
+    Side& side = sides_[o];
+    if (!side.pending()) continue;
+    finished = false;
+    // A mark that is at its floor already gains nothing by waiting.
+    if (excess_of(o, side.marks[side.next], tile) > 0) continue;
+    ++side.next;
+    const bool found = place(tile, excess, 0);
+    --side.next;
+    return found;
+  }
+  // Whichever mark is next, each kind can grow only as far as it could alone.
+  Tile hope = tile;
+  for (int k = 0; !finished && k < std::ssize(kinds_); ++k) {
+    Tile grown = tile;
+    for (++grown[k]; grown[k] < kinds_[k].extents->size() && fits(grown, k); ++grown[k]) ++hope[k];
+  }
+  for (int o = 0; o < std::ssize(sides_); ++o) {
+    if (sides_[o].pending() && grow(o, 0, tile, tile, hope, excess, last)) return true;
+  }
+  return finished;
+}
+
+// Chooses the extents below an operand's next mark, in the kinds that it reuses from `position` on.
+// `hope` has the greatest extents for those, and the chosen ones for the others.
+bool ReuseBound::grow(int operand, std::size_t position, const Tile& from, Tile tile, Tile hope,
+                      double excess, int last) {
+  if (--steps_left_ < 0) return true;
+  Side& side = sides_[operand];
+  const Mark& mark = side.marks[side.next];
+  if (position == side.reused.size()) {
+    // Marks side by side come in one order.
+    if (operand < last && tile == from) return false;
+    excess += excess_of(operand, mark, tile);
+    if (prunes(excess)) return false;
+    ++side.next;
+    const bool found = place(tile, excess, operand);
+    --side.next;
+    return found;
+  }
+  const int kind = side.reused[position];
+  for (int extent = hope[kind]; extent >= from[kind]; --extent) {
+    tile[kind] = hope[kind] = extent;
+    if (!fits(tile, kind)) continue;
+    if (prunes(excess + excess_of(operand, mark, hope))) return false;
+    if (grow(operand, position + 1, from, tile, hope, excess, last)) return true;
+  }
+  return false;
+}
+
+bool ReuseBound::admits(Unrolling unrolling, const Outlook& outlook, std::span<const int> paths,
+                        const CostVector& floor, Judge& judge) {
+  if (kinds_.empty() || outlook.pace.objective == Objective::cycles || judge.best() == kInfinity) {
+    return true;
+  }
+  unrolling_ = unrolling;
+  outlook_ = &outlook;
+  judge_ = &judge;
+  cycles_ = outlook.pace.cycles(floor);
+  energy_ = floor.energy() + (outlook.pace.leakage * cycles_);
+  for (Kind& kind : kinds_) kind.extents = &extents_of(kind);
+  for (int o = 0; o < space_.operands(); ++o) list_marks(o, space_.paths.of[o][paths[o]]);
+  steps_left_ = kMostSteps;
+  const bool found = place({}, 0, 0);
+  judge.tick(2 + kMostSteps - steps_left_);
+  return found;
+}
+
+}  // namespace tilewright::mapper

@@ -1,0 +1,169 @@
+#include "mapper/driver/layer_search.h"
+
+#include "mapper/driver/diagnosis.h"
+#include "search/threads.h"
+
+namespace tilewright::mapper {
+namespace {
+
+constexpr std::size_t kLeadsToShare = 8;
+
+const Space& checked(const Space& space) {
+  for (const std::vector<StrandUnrolling>& unrollings : space.unrollings) {
+    if (unrollings.empty()) explain_failure(space, true);
+  }
+  return space;
+}
+
+}  // namespace
+
+LayerSearch::LayerSearch(const MapRequest& request, const MapOptions& options)
+    : objective_(options.objective),
+      space_(request, options),
+      forecaster_(checked(space_), options.objective) {
+  idle_trees_.push_back(borrow_tree());
+  branches_ = idle_trees_.front()->split();
+  if (!branches_.empty()) lower_bound_ = branches_.front().second.first;
+  stages_ = plan_stages(space_, options, lower_bound_);
+}
+
+std::unique_ptr<UnrollingTree> LayerSearch::borrow_tree() {
+  const std::scoped_lock lock(mutex_);
+  if (idle_trees_.empty()) return std::make_unique<UnrollingTree>(space_, forecaster_);
+  std::unique_ptr<UnrollingTree> tree = std::move(idle_trees_.back());
+  idle_trees_.pop_back();
+  return tree;
+}
+
+bool LayerSearch::run_best_first(const Stage& stage) {
+  if (done_.empty()) {
+    done_ = {0};
+    incumbent_.disown();
+    std::vector<Lead> leads;
+    const auto choices = BestFirst::all_choices(space_);
+    for (const auto& [branch, bound] : branches_)
+      leads.push_back({stage.pass.settled ? bound.second : bound.first, branch, choices});
+    frontier_.add(leads);
+  }
+  std::atomic<bool> interrupted = false;
+  // A thread that finds the frontier empty leaves. The others call it back once there is work.
+  std::atomic<bool> starved = false;
+  const auto work = [&] {
+    std::unique_ptr<UnrollingTree> tree = borrow_tree();
+    Judge judge(incumbent_, budget_, stage.pass, {});
+    try {
+      BestFirst search(space_, *tree, frontier_, judge);
+      while (!interrupted && !(starved && frontier_.size() > kLeadsToShare)) {
+        if (search.advance()) continue;
+        starved = true;
+        break;
+      }
+    } catch (const Interrupted&) {
+      interrupted = true;
+    }
+    const std::scoped_lock lock(mutex_);
+    idle_trees_.push_back(std::move(tree));
+  };
+  while (!interrupted && frontier_.size() > 0) {
+    starved = false;
+    run_workers(usable_threads(), Waiting::stays, work);
+  }
+  if (!stage.pass.settled) {
+    lower_bound_ =
+        std::max(lower_bound_, std::min(frontier_.least(), incumbent_.best().score.first));
+  }
+  return !interrupted;
+}
+
+bool LayerSearch::run(const Stage& stage) {
+  if (stage.best_first) return run_best_first(stage);
+  if (done_.empty()) {
+    // What an earlier exact pass found is still the first of its equals.
+    if (incumbent_.version() != settled_version_) incumbent_.disown();
+    settled_.resize(branches_.size());
+    done_ = settled_;
+    budget_.abandoned = kInfinity;
+  }
+  std::atomic<int> next = 0;
+  std::atomic<bool> interrupted = false;
+  const auto work = [&] {
+    std::unique_ptr<UnrollingTree> tree;
+    for (int task = next++; task < std::ssize(branches_) && !interrupted; task = next++) {
+      if (done_[task] != 0) continue;
+      Judge judge(incumbent_, budget_, stage.pass, {task});
+      try {
+        if (!judge.prunes(branches_[task].second)) {
+          if (tree == nullptr) tree = borrow_tree();
+          tree->search(branches_[task].first, judge);
+        }
+        done_[task] = 1;
+      } catch (const Interrupted&) {
+        interrupted = true;
+      }
+    }
+    const std::scoped_lock lock(mutex_);
+    if (tree != nullptr) idle_trees_.push_back(std::move(tree));
+  };
+  const int threads =
+      stage.pass.leaf_work > 0 ? 1 : std::min<int>(usable_threads(), std::ssize(branches_));
+  // A thread that waits here must not start on another layer meanwhile.
+  run_workers(threads, Waiting::stays, work);
+  if (stage.pass.exact() && stage.pass.leaf_work == 0) {
+    settled_ = done_;
+    settled_version_ = incumbent_.version();
+  }
+  return !interrupted;
+}
+
+void LayerSearch::advance(std::chrono::steady_clock::time_point deadline,
+                          const std::atomic<bool>* stop, std::function<void()> heartbeat,
+                          bool pressed) {
+  budget_.stop = stop;
+  budget_.heartbeat = std::move(heartbeat);
+  while (!finished()) {
+    const Stage& stage = stages_[next_];
+    if (stage.opening && done_.empty() && !incumbent_.empty()) {
+      ++next_;
+      continue;
+    }
+    budget_.most_work = stage.work > 0 ? budget_.work + stage.work : kUnlimited;
+    const auto now = std::chrono::steady_clock::now();
+    const bool gives_way = pressed && stage.attempt;
+    budget_.deadline = gives_way ? now + (deadline - now) / 4 : deadline;
+    if (stop == nullptr || !*stop || budget_.work == 0)
+      budget_.patience = std::max(now, deadline) + kTimeForFirstAnswer;
+    // A pass under a ceiling may end without an answer: the next ceiling is higher.
+    budget_.needs_answer = stage.pass.ceiling == kInfinity;
+    const bool complete = run(stage);
+    const bool dispensable = !incumbent_.empty() || !budget_.needs_answer;
+    const bool moves_on =
+        dispensable && (budget_.work > budget_.most_work || (pressed && incumbent_.empty()));
+    if (!complete && !moves_on && !gives_way) break;
+    done_.clear();
+    ++next_;
+    if (!complete || (stage.pass.divisors && !space_.divisors_in_time)) continue;
+    const double best = incumbent_.best().score.first;
+    const double unseen = std::min(stage.pass.ceiling, budget_.abandoned);
+    lower_bound_ = std::max(lower_bound_, std::min(unseen, best / (1 + stage.pass.tolerance)));
+    exhausted_ = (stage.pass.exact() && unseen == kInfinity) || lower_bound_ == kInfinity;
+    if (exhausted_) next_ = stages_.size();
+    if (can_wait()) break;
+  }
+  idle_trees_.clear();
+}
+
+MappedLayer LayerSearch::result() const {
+  if (incumbent_.empty()) explain_failure(space_, exhausted_);
+  MappedLayer result{incumbent_.nest(), evaluate(space_.problem, incumbent_.nest())};
+  result.value = incumbent_.best().score.first;
+  result.proven = exhausted_ || (finished() && lower_bound_ >= result.value * (1 - kRounding));
+  result.lower_bound = result.proven ? result.value : std::clamp(lower_bound_, 0.0, result.value);
+  if (objective_ == Objective::wart) {
+    const double operations = 2 * static_cast<double>(space_.problem.layer.points());
+    result.value /= operations;
+    result.lower_bound /= operations;
+  }
+  return result;
+}
+
+}  // namespace tilewright::mapper

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "mapper/driver/unrolling_tree.h"
+
+namespace tilewright::mapper {
+
+// A path for each operand, as the digits of one number, and a rank that nothing with them is below.
+struct Choice {
+  double rank = 0;
+  int paths = 0;
+  auto operator<=>(const Choice&) const = default;
+};
+using Choices = std::vector<Choice>;  // Ascending.
+
+// How one choice in a leaf is to be searched next.
+struct Climb {
+  double step = 0;         // How far its ceiling lies above its rank.
+  std::int64_t work = 0;   // After so much it gives way.
+  std::int64_t spent = 0;  // Under the ceiling before.
+};
+
+// A part of the space that is still to be searched: some choices under a branch.
+struct Lead {
+  double rank = 0;  // Nothing in it ranks lower.
+  Branch branch;
+  std::shared_ptr<const Choices> choices;
+  Climb climb;
+  std::size_t bytes = 0;  // Roughly, with its share of the choices.
+
+  bool begun() const { return climb.work > 0; }
+};
+
+// The leads of one layer, shared among threads.
+class Frontier {
+ public:
+  void add(std::vector<Lead>& leads);  // Empties them.
+  // The lowest, or with `fresh` the lowest that has not been begun, if there is one.
+  std::optional<Lead> take(bool fresh);
+  double least() const;  // Infinite when it is empty.
+  std::size_t size() const;
+  std::size_t bytes() const { return bytes_; }
+
+ private:
+  mutable std::mutex mutex_;
+  std::vector<Lead> fresh_;  // A heap, as is the next.
+  std::vector<Lead> begun_;
+  std::atomic<std::size_t> bytes_ = 0;
+};
+
+}  // namespace tilewright::mapper

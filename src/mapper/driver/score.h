@@ -1,0 +1,217 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <limits>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "mapper/mapper.h"
+#include "mapper/tables/cost_vector.h"
+
+namespace tilewright::mapper {
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// Figures this close, relatively, are equal: they differ by rounding alone.
+inline constexpr double kRounding = 1e-12;
+
+// An objective, then what breaks its ties.
+struct Score {
+  double first = kInfinity;
+  double second = kInfinity;
+  auto operator<=>(const Score&) const = default;
+};
+
+inline Score score_of(Objective objective, double energy, double cycles) {
+  if (objective == Objective::cycles) return {cycles, energy};
+  return {objective == Objective::energy ? energy : energy * cycles, cycles};
+}
+
+// What an unrolling adds to a cost vector to make it a score.
+struct Pace {
+  Objective objective = Objective::energy;
+  double compute_cycles = 0;
+  double leakage = 0;       // Per cycle.
+  CostVector per_instance;  // The factor on each load; 0 for energy.
+  double weight = 1;        // The factor on the objective for idle units.
+  bool waits = false;       // The next two, or passes, add to the slowest part's cycles.
+  double exposed = 0;
+  double start_cycles = 0;
+  bool passes = false;
+
+  double cycles(const CostVector& cost) const {
+    double ports = 0;
+    for (int i = 1; i < CostVector::kSize; ++i) {
+      ports = std::max(ports, cost.values[i] * per_instance.values[i]);
+    }
+    if (!waits) return std::max(compute_cycles, ports);
+    const double busy = passes
+                            ? std::max(compute_cycles, cost.load(kPreloading)) + cost.load(kIdling)
+                            : compute_cycles;
+    return std::max(busy, ports) + exposed * std::min(busy, ports) + start_cycles;
+  }
+  Score score(const CostVector& cost) const {
+    const double time = cycles(cost);
+    return score(cost.energy() + leakage * time, time);
+  }
+  Score score(double energy, double time) const {
+    return score_of(objective, energy * weight, time);
+  }
+};
+
+// One run through the space. It passes over what cannot gain more than its tolerances, so when
+// it ends, it has proven that gap.
+struct Pass {
+  bool divisors = false;  // Only factors that divide: quick, but it proves nothing.
+  double tolerance = 0;
+  double tie_tolerance = 0;
+  double ceiling = kInfinity;  // Nothing that ranks above it is looked at.
+  bool ties = true;            // False: the first figure alone counts.
+  // Above 0, it leaves a lattice after about so much work, and reports what it has abandoned.
+  // Such a pass runs on one thread, so that it always ends the same.
+  std::int64_t leaf_work = 0;
+  // The best mapping's first figure is known to be the least, so the second ranks the rest.
+  bool settled = false;
+  bool exact() const { return !divisors && tolerance == 0 && tie_tolerance == 0; }
+};
+
+// What is no longer wanted beside a score.
+class Cutoff {
+ public:
+  Cutoff() = default;
+  Cutoff(const Score& best, double tolerance, double tie_tolerance, bool wants_equals = false);
+
+  void lower_to(double ceiling) { lose_ = std::min(lose_, ceiling); }
+  // For when no first figure is less than the best.
+  void settle(double ceiling) {
+    tie_ = -kInfinity;
+    lose_tie_ = std::min(lose_tie_, ceiling);
+  }
+  bool prunes(const Score& bound) const {
+    return bound.first >= lose_ || (bound.first >= tie_ && bound.second >= lose_tie_);
+  }
+
+ private:
+  double lose_ = kInfinity;
+  double tie_ = kInfinity;
+  double lose_tie_ = kInfinity;
+};
+
+// Names a part of the space, and gives the parts an order. A part comes before its own parts.
+using Place = std::vector<int>;
+
+// The best mapping so far, shared among threads. Among equals, that of the earliest place wins,
+// and within a place the first found. So an exact pass ends the same on any number of threads.
+class Incumbent {
+ public:
+  static constexpr int kNowhere = std::numeric_limits<int>::max();
+
+  struct Best {
+    Score score;
+    Place place{kNowhere};
+  };
+
+  int version() const { return version_.load(std::memory_order_acquire); }
+  Best best() const;
+  bool empty() const { return version() == 0; }
+  void offer(const Score& score, const Place& place, const Nest& nest);
+  // The next pass owes the mapping nothing: an equal one replaces it.
+  void disown();
+  const Nest& nest() const { return nest_; }
+
+ private:
+  mutable std::mutex mutex_;
+  std::atomic<int> version_ = 0;
+  Best best_;
+  Nest nest_;
+};
+
+// Beyond a deadline or a stop.
+inline constexpr std::chrono::seconds kTimeForFirstAnswer{2};
+
+// When a pass must stop.
+struct Budget {
+  std::chrono::steady_clock::time_point deadline;
+  // The same, while nothing has been found and no later pass would look.
+  std::atomic<std::chrono::steady_clock::time_point> patience;
+  bool needs_answer = true;
+  const std::atomic<bool>* stop = nullptr;
+  std::int64_t most_work = std::numeric_limits<std::int64_t>::max();
+  std::atomic<std::int64_t> work = 0;  // Done so far, on the whole layer.
+  std::function<void()> heartbeat;     // Called now and then, from any thread.
+  double abandoned = kInfinity;        // The least bound of what the present pass has left.
+};
+
+struct Interrupted {};
+
+// One thread's view of the incumbent and the budget during one task.
+class Judge {
+ public:
+  Judge(Incumbent& incumbent, Budget& budget, const Pass& pass, Place place);
+  ~Judge() { budget_.work += work_; }
+
+  const Pass& pass() const { return pass_; }
+
+  // Its task goes on under another pass, or in another place.
+  void aim(const Pass& pass);
+  void stand_at(const Place& place);
+
+  // Whether nothing with this bound is wanted.
+  bool prunes(const Score& bound) const { return cutoff_.prunes(bound); }
+  // The figure that is still to be made least.
+  double rank(const Score& score) const { return pass_.settled ? score.second : score.first; }
+  bool prunes_rank(double rank) const {
+    return prunes(pass_.settled ? Score{0, rank} : Score{rank, 0});
+  }
+  // Prunes everything, so that a search unwinds.
+  void give_up();
+  // Ends that. True if it had given up.
+  bool resume();
+  double best() const { return best_.score.first; }
+  void offer(const Score& score, const Nest& nest);
+  void abandon(double bound) { budget_.abandoned = std::min(budget_.abandoned, bound); }
+
+  // Counts a node. Throws Interrupted when the budget is spent, but not before a first answer.
+  void tick(int work = 1) {
+    work_ += work;
+    if (work_ >= next_check_) check();
+  }
+  // Has tick() call back once, after so much more work. An empty function cancels that.
+  void remind(std::int64_t after, std::function<void()> reminder) {
+    reminder_ = std::move(reminder);
+    reminder_due_ = work() + after;
+    plan_check();
+  }
+  std::int64_t work() const { return charged_ + work_; }  // In this task.
+  std::int64_t layer_work() const { return budget_.work.load(std::memory_order_relaxed); }
+
+ private:
+  static constexpr int kWorkBetweenChecks = 512;
+
+  void refresh();
+  void cut();
+  void plan_check() {
+    next_check_ = static_cast<int>(
+        reminder_ ? std::min<std::int64_t>(reminder_due_ - charged_, kWorkBetweenChecks)
+                  : kWorkBetweenChecks);
+  }
+  void check();
+
+  Incumbent& incumbent_;
+  Budget& budget_;
+  Pass pass_;
+  Place place_;
+  int version_ = 0;
+  Incumbent::Best best_;
+  bool given_up_ = false;
+  Cutoff cutoff_;
+  std::function<void()> reminder_;
+  std::int64_t reminder_due_ = 0;
+  std::int64_t charged_ = 0;
+  int work_ = 0;  // Not yet charged to the budget.
+  int next_check_ = kWorkBetweenChecks;
+};
+
+}  // namespace tilewright::mapper

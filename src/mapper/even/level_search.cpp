@@ -1,0 +1,244 @@
+#include "mapper/even/level_search.h"
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+#include <utility>
+
+namespace tilewright::mapper {
+namespace {
+
+// A search that ended sooner is quicker to repeat than to remember.
+constexpr std::int64_t kNodesWorthRemembering = 4;
+constexpr int kWorkOfNode = 3;
+
+LevelBound bound_of(const LevelState& state) {
+  return {state.total + state.overflow, state.compute_cycles};
+}
+
+}  // namespace
+
+LevelSearch::LevelSearch(const Space& space)
+    : space_(space),
+      draft_(space),
+      any_order_(space.problem.assume.timing == TimingModel::ports),
+      keys_(space.problem.memories.size()),
+      approaches_(space.problem.memories.size()) {
+  for (int d = 0; d < space.dimensions(); ++d) {
+    if (space.problem.layer.dimensions[d].sequential) sequential_ |= 1U << d;
+  }
+}
+
+void LevelSearch::run(std::span<const int> paths, const CostVector& overflow) {
+  const LevelState state = draft_.start(paths, overflow);
+  frontier_ = LevelBound::of_nothing();
+  pinned_.clear();
+  pinned_below_ = {0};
+  std::vector<Count> trips(space_.dimensions());
+  for (int d = 0; d < space_.dimensions(); ++d) trips[d] = draft_.trips(d);
+  if (!prunes(state)) pin(0, trips, state);
+}
+
+// Chooses the factors of the pinned loops. Which levels own them is left to the search.
+void LevelSearch::pin(std::size_t next, std::vector<Count>& trips, const LevelState& state) {
+  if (next == space_.rules.loops.size()) {
+    memo_.clear();
+    draft_.pin_marks(pinned_below_);
+    return begin(state, static_cast<int>(keys_.size()) - 1);
+  }
+  const auto& [d, range] = space_.rules.loops[next];
+  const Count before = trips[d];
+  for (const Count factor : factors_of(before, range, space_.divisors_in_time)) {
+    if (factor > 1) pinned_.push_back({d, factor});
+    pinned_below_.push_back(static_cast<int>(pinned_.size()));
+    trips[d] = ceil_div(before, factor);
+    pin(next + 1, trips, state);
+    pinned_below_.pop_back();
+    if (factor > 1) pinned_.pop_back();
+  }
+  trips[d] = before;
+}
+
+bool LevelSearch::prunes(const LevelBound& bound) {
+  if (!draft_.prunes(bound)) return false;
+  frontier_.lower_to(bound);
+  return true;
+}
+
+bool LevelSearch::prunes(const LevelState& state) { return prunes(bound_of(state)); }
+
+// Every completion of a state lies beyond its frontier, whatever it cost to get there.
+void LevelSearch::visit(const LevelState& state, int level) {
+  if (draft_.loops() <= std::ssize(pinned_) && draft_.loops() + pinned_.size() > 0) {
+    return begin(state, level);
+  }
+  LevelMemo::Key& key = keys_[level];
+  Approach& approach = approaches_[level];
+  draft_.describe(state, level, key);
+  if (const LevelMemo::Entry* known = memo_.find(key)) {
+    const LevelBound bound{state.total + known->to_go.cost, known->to_go.compute_cycles};
+    if (bound.compute_cycles == kInfinity || prunes(bound)) return;
+    if (draft_.describe(state, level, approach) && known->covers(approach)) {
+      return frontier_.lower_to(bound);
+    }
+  }
+  const LevelBound outer = std::exchange(frontier_, LevelBound::of_nothing());
+  const std::int64_t before = nodes_;
+  begin(state, level);
+  if (nodes_ - before >= kNodesWorthRemembering) {
+    memo_.add(key, {frontier_.cost - state.total, frontier_.compute_cycles},
+              draft_.describe(state, level, approach) ? &approach : nullptr);
+  }
+  frontier_.lower_to(outer);
+}
+
+void LevelSearch::begin(const LevelState& state, int level) {
+  Turn turn{level};
+  for (int d = 0; d < space_.dimensions(); ++d) {
+    const LevelFactor& rule = space_.levels.of[level].factors[d];
+    const Count trips = draft_.trips(d);
+    if (trips > 1 && rule.range.most > 1) turn.open |= 1U << d;
+    if (!rule.allows(1, trips, has(state.spare, d))) turn.required |= 1U << d;
+  }
+  if ((turn.required & ~turn.open) == 0) extend(state, turn);
+}
+
+LevelSearch::Effect LevelSearch::effect_of(const LevelState& state, int level,
+                                           int dimension) const {
+  return {state.rising & draft_.moved_by(dimension), draft_.sliding(state, level, dimension)};
+}
+
+bool LevelSearch::may_come_next(int dimension) const {
+  for (int d = 0; has(sequential_, dimension) && d < space_.dimensions(); ++d) {
+    if (!has(sequential_, d) && draft_.trips(d) > 1) return false;
+  }
+  return true;
+}
+
+// False when a loop over this dimension would leave the level no way to end.
+bool LevelSearch::turn_after(const LevelState& state, const Effects& effects, int dimension,
+                             Turn& turn) const {
+  const LevelRule& rule = space_.levels.of[turn.level];
+  const auto& [closes, slides] = effects[dimension];
+  const MarkSet fragile = closes & draft_.fragile();
+  const MarkSet still_fragile = state.rising & ~closes & draft_.fragile();
+  const bool keeps_sliding = (slides & ~(state.risen | draft_.agile())) == 0;
+  turn.open &= ~(rule.inside[dimension] | 1U << dimension);
+  turn.required &= ~(1U << dimension);
+  if ((turn.required & ~turn.open) != 0) return false;
+  for (DimensionSet left = any_order_ ? 0 : turn.open; left != 0; left &= left - 1) {
+    const int other = std::countr_zero(left);
+    const Effect& own = effects[other];
+    if (has(rule.outside[dimension], other) || (fragile & ~own.closes) != 0) {
+      turn.barred &= ~(1U << other);
+    } else if ((own.closes & ~closes) == 0 && (own.closes & slides) == 0 && keeps_sliding &&
+               (own.slides & fragile) == 0 &&
+               (own.closes != closes || own.slides != 0 || other < dimension)) {
+      turn.barred |= 1U << other;
+    }
+    const bool for_good =
+        (rule.inside[other] & turn.open) == 0 && (still_fragile & ~draft_.moved_by(other)) == 0;
+    if (for_good && has(turn.barred & turn.required, other)) return false;
+  }
+  return true;
+}
+
+void LevelSearch::extend(const LevelState& state, const Turn& turn) {
+  ++nodes_;
+  draft_.judge().tick(kWorkOfNode);
+  if (draft_.loops() < std::ssize(pinned_)) return follow_pin(state, turn);
+  DimensionSet untried = turn.open & ~turn.barred;
+  Effects effects;
+  for (DimensionSet left = untried == 0 ? 0 : turn.open; left != 0; left &= left - 1) {
+    effects[std::countr_zero(left)] = effect_of(state, turn.level, std::countr_zero(left));
+  }
+  // Dimensions with one effect share its cost. Those that stop the fewest marks come first.
+  while (untried != 0) {
+    Effect effect = effects[std::countr_zero(untried)];
+    for (DimensionSet left = untried; left != 0; left &= left - 1) {
+      const Effect& own = effects[std::countr_zero(left)];
+      if (std::popcount(own.closes) < std::popcount(effect.closes)) effect = own;
+    }
+    std::optional<LevelState> next;
+    bool wanted = true;
+    for (DimensionSet left = untried; left != 0; left &= left - 1) {
+      const int d = std::countr_zero(left);
+      if (effects[d] != effect) continue;
+      untried &= ~(1U << d);
+      Turn after = turn;
+      if (!wanted || !may_come_next(d) || !turn_after(state, effects, d, after)) continue;
+      if (!next) wanted = draft_.close(effect.closes & ~effect.slides, next.emplace(state));
+      wanted = wanted && !prunes(*next);
+      if (wanted) grow(*next, after, d, effect.slides);
+    }
+  }
+  if (turn.required == 0) end(state, turn.level);
+}
+
+void LevelSearch::follow_pin(const LevelState& state, const Turn& turn) {
+  const int d = pinned_[draft_.loops()].dimension;
+  LevelGrowth growth{pinned_[draft_.loops()].factor};
+  const LevelRule& rule = space_.levels.of[turn.level];
+  const Turn after{turn.level, turn.open & ~(rule.inside[d] | 1U << d), 0,
+                   turn.required & ~(1U << d)};
+  const Effect effect = effect_of(state, turn.level, d);
+  LevelState next = state;
+  std::vector<LevelGrowth> none;
+  std::vector<LevelGrowth>& growths = has(turn.open, d) ? draft_.growths(turn.level, d) : none;
+  const auto listed = std::ranges::find(growths, growth.factor, &LevelGrowth::factor);
+  if (has(turn.open, d) && may_come_next(d) &&
+      rule.factors[d].allows(growth.factor, draft_.trips(d), has(state.spare, d)) &&
+      draft_.close(effect.closes & ~effect.slides, next) && !prunes(next)) {
+    add(next, after, d, effect.slides, listed == growths.end() ? growth : *listed);
+  }
+  if (turn.required == 0) end(state, turn.level);
+}
+
+void LevelSearch::grow(const LevelState& state, const Turn& turn, int dimension, MarkSet slides) {
+  if (slides != 0) {
+    LevelState best = state;
+    if (!draft_.close(slides, best, {turn.level, dimension}) || prunes(best)) return;
+  }
+  std::vector<LevelGrowth>& growths = draft_.growths(turn.level, dimension);
+  const auto fits = [&](LevelGrowth& growth) { return draft_.fits(turn.level, dimension, growth); };
+  // Without padding, room rises with the factor.
+  const bool rising = !space_.strands[space_.seats[dimension].strand].padded;
+  auto growth = rising ? std::ranges::partition_point(growths, fits) : growths.end();
+  const LevelFactor& rule = space_.levels.of[turn.level].factors[dimension];
+  const bool divisors = draft_.judge().pass().divisors;
+  const Count trips = draft_.trips(dimension);
+  while (growth != growths.begin()) {
+    --growth;
+    if ((divisors && !growth->divides) || (!rising && !fits(*growth)) ||
+        !rule.allows(growth->factor, trips, has(state.spare, dimension))) {
+      continue;
+    }
+    add(state, turn, dimension, slides, *growth);
+    if (prunes(state)) return;
+  }
+}
+
+void LevelSearch::add(LevelState state, const Turn& turn, int dimension, MarkSet slides,
+                      LevelGrowth& growth) {
+  if (slides != 0 &&
+      (!draft_.close(slides, state, {turn.level, dimension, &growth}) || prunes(state))) {
+    return;
+  }
+  state.risen = state.rising;
+  if (space_.levels.of[turn.level].factors[dimension].is_spare(growth.factor)) {
+    state.spare |= 1U << dimension;
+  }
+  draft_.add_loop(turn.level, dimension, growth);
+  extend(state, turn);
+  draft_.remove_loop();
+}
+
+void LevelSearch::end(LevelState state, int level) {
+  if (!draft_.end_level(level, state) || prunes(state)) return;
+  if (level > 0) return visit(state, level - 1);
+  frontier_.lower_to(bound_of(state));
+  nodes_ += kNodesWorthRemembering;
+  draft_.finish();
+}
+
+}  // namespace tilewright::mapper

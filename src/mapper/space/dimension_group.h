@@ -1,0 +1,79 @@
+#pragma once
+
+// Dimensions that share no window do not interact: every count is a product over them. A strand
+// is one dimension, or several that windows tie together. The mapper tabulates the model strand
+// by strand, and multiplies.
+
+#include <vector>
+
+#include "mapper/space/bypass.h"
+
+namespace tilewright::mapper {
+
+// Adjacent arrays that no level tells apart. Only a dimension's product over them matters.
+struct AxisGroup {
+  int first = 0;
+  int count = 1;
+};
+
+struct Strand {
+  std::vector<int> dimensions;
+  DimensionSet set = 0;
+  bool windowed = false;
+  bool padded = false;  // Padding clips a window, so a longer tile may need less room.
+};
+
+// How one dimension is unrolled.
+struct DimensionUnrolling {
+  std::vector<Count> factors;  // Per group.
+  // Per group, the ways to spread that factor over its arrays.
+  std::vector<std::vector<std::vector<Count>>> splits;
+  Count size = 1;   // What is paid for.
+  Count trips = 1;  // What is left for time.
+  Count lanes = 1;  // The product of the factors.
+  // Whether its lanes have more than one place among the dimension's loops. If not, they stand
+  // innermost, lower arrays inside.
+  bool movable = false;
+
+  bool divides() const { return trips * lanes == size; }
+};
+
+// All that an unrolling decides. Each figure is a product over strands.
+struct Measures {
+  std::vector<Counts> floors;     // Per link shape: no mark moves less.
+  std::vector<Counts> once;       // Per link shape: what earns the rebate.
+  std::vector<double> instances;  // Per memory; blocks can leave fewer in use.
+  std::vector<double> rooms;      // Per room shape: of the smallest tile.
+  std::vector<double> top_rooms;  // Per operand.
+  std::vector<double> lanes;      // Per group.
+  std::vector<double> reducing;   // Per group: the lanes that can add to one output.
+  std::vector<double> distinct;   // Per operand and group: the lanes that hold other elements.
+  double steps = 1;
+  double points = 1;
+  double outputs = 1;
+};
+
+// One way to unroll a strand.
+struct StrandUnrolling : Measures {
+  // Per link shape, down and up. Empty unless costs go by transfer.
+  std::vector<std::array<Diagonal, 2>> diagonals;
+  std::vector<const DimensionUnrolling*> dimensions;
+
+  // Makes the strand's counts a factor of a bound on what `diagonal` sharing leaves: a product of
+  // ratios rounded down is at most the rounded product.
+  Counts shared(Counts counts, int shape) const {
+    if (diagonals.empty()) return counts;
+    const auto least = [](double count, const Diagonal& diagonal) {
+      const Count tiles = std::min(diagonal.parent / diagonal.child, diagonal.children);
+      return count * static_cast<double>(tiles) / static_cast<double>(diagonal.children);
+    };
+    return {counts.arrivals, least(counts.down, diagonals[shape][0]),
+            least(counts.up, diagonals[shape][1])};
+  }
+};
+
+// Where the unrollings of a strand stand: for each dimension and group, the product of the loops
+// in time below.
+using Blocks = std::vector<Count>;
+
+}  // namespace tilewright::mapper

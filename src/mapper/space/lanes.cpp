@@ -1,0 +1,140 @@
+#include "mapper/space/lanes.h"
+
+#include <algorithm>
+
+namespace tilewright::mapper {
+namespace {
+
+constexpr int kNoFit = -1;
+
+bool covers(const std::vector<Count>& a, const std::vector<Count>& b) {
+  return std::ranges::equal(a, b, std::greater_equal{});
+}
+
+// Picks a split for each of the dimensions from `next` on.
+bool choose_splits(std::span<const DimensionUnrolling* const> dimensions, int group,
+                   std::size_t next, std::vector<Count> left,
+                   std::vector<const std::vector<Count>*>& chosen) {
+  if (next == dimensions.size()) return true;
+  for (const std::vector<Count>& split : dimensions[next]->splits[group]) {
+    std::vector<Count> after = left;
+    for (std::size_t a = 0; a < after.size(); ++a) after[a] /= split[a];
+    chosen[next] = &split;
+    if (std::ranges::min(after) > 0 &&
+        choose_splits(dimensions, group, next + 1, std::move(after), chosen)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+std::vector<Count> sizes_of(const Space& space, const AxisGroup& group) {
+  std::vector<Count> sizes;
+  sizes.reserve(group.count);
+  for (int a = 0; a < group.count; ++a) sizes.push_back(space.problem.arrays[group.first + a].size);
+  return sizes;
+}
+
+}  // namespace
+
+Lanes::Lanes(const Space& space) {
+  for (const AxisGroup& group : space.groups) {
+    std::vector<Count> way = sizes_of(space, group);
+    way.push_back(space.rules.axes[group.first].most_dimensions);
+    all_free_.of_group.push_back(node_of({way}));
+    all_free_.left.push_back(nodes_[all_free_.of_group.back()].left);
+  }
+}
+
+int Lanes::node_of(Ways ways) {
+  if (ways.empty()) return kNoFit;
+  std::ranges::sort(ways, std::greater{});
+  Node node;
+  for (std::vector<Count>& way : ways) {
+    if (std::ranges::any_of(node.ways, [&](const auto& kept) { return covers(kept, way); }))
+      continue;
+    double lanes = 1;
+    for (std::size_t a = 0; a + 1 < way.size(); ++a) lanes *= static_cast<double>(way[a]);
+    node.left = std::max(node.left, way.back() > 0 ? lanes : 1);
+    node.ways.push_back(std::move(way));
+  }
+  const auto [entry, added] = index_.emplace(node.ways, nodes_.size());
+  if (added) nodes_.push_back(std::move(node));
+  return entry->second;
+}
+
+int Lanes::next(int node, const Ways& splits) {
+  if (const auto known = nodes_[node].next.find(&splits); known != nodes_[node].next.end()) {
+    return known->second;
+  }
+  Ways ways;
+  for (const std::vector<Count>& before : nodes_[node].ways) {
+    for (const std::vector<Count>& split : splits) {
+      if (before.back() == 0 ||
+          !std::equal(split.begin(), split.end(), before.begin(), std::less_equal{})) {
+        continue;
+      }
+      std::vector<Count>& after = ways.emplace_back(before);
+      for (std::size_t a = 0; a < split.size(); ++a) after[a] /= split[a];
+      if (after.back() < kMaxDimensions) --after.back();
+    }
+  }
+  const int after = node_of(std::move(ways));
+  nodes_[node].next.emplace(&splits, after);
+  return after;
+}
+
+bool Lanes::take(const State& before, const StrandUnrolling& unrolling, State& after) {
+  for (std::size_t g = 0; g < before.left.size(); ++g) {
+    if (unrolling.lanes[g] > before.left[g]) return false;
+  }
+  after = before;
+  for (std::size_t g = 0; g < before.left.size(); ++g) {
+    for (const DimensionUnrolling* dimension : unrolling.dimensions) {
+      if (dimension->factors[g] == 1) continue;
+      after.of_group[g] = next(after.of_group[g], dimension->splits[g]);
+      if (after.of_group[g] == kNoFit) return false;
+    }
+    after.left[g] = nodes_[after.of_group[g]].left;
+  }
+  return true;
+}
+
+bool can_spread(const Space& space, std::span<const DimensionUnrolling* const> dimensions) {
+  std::vector<const std::vector<Count>*> chosen(dimensions.size());
+  for (int g = 0; g < std::ssize(space.groups); ++g) {
+    if (!choose_splits(dimensions, g, 0, sizes_of(space, space.groups[g]), chosen)) return false;
+  }
+  return true;
+}
+
+std::vector<NestLoop> spread_over_arrays(const Space& space,
+                                         std::span<const StrandUnrolling* const> unrolling) {
+  std::vector<const DimensionUnrolling*> dimensions;
+  dimensions.reserve(space.seats.size());
+  for (const Seat& seat : space.seats)
+    dimensions.push_back(unrolling[seat.strand]->dimensions[seat.member]);
+  std::vector<NestLoop> loops;
+  std::vector<const std::vector<Count>*> chosen(dimensions.size());
+  for (int g = 0; g < std::ssize(space.groups); ++g) {
+    const AxisGroup& group = space.groups[g];
+    choose_splits(dimensions, g, 0, sizes_of(space, group), chosen);
+    for (int a = 0; a < group.count; ++a) {
+      for (int d = 0; d < space.dimensions(); ++d) {
+        if ((*chosen[d])[a] > 1) loops.push_back({d, (*chosen[d])[a], group.first + a});
+      }
+    }
+  }
+  return loops;
+}
+
+bool uses_enough(const Space& space, std::span<const double> lanes) {
+  for (std::size_t g = 0; g < lanes.size(); ++g) {
+    const int axis = space.groups[g].first;
+    const auto size = static_cast<double>(space.problem.arrays[axis].size);
+    if (lanes[g] < space.rules.axes[axis].least_utilization * size * (1 - 1e-9)) return false;
+  }
+  return true;
+}
+
+}  // namespace tilewright::mapper

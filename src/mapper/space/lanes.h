@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "mapper/space/space.h"
+
+namespace tilewright::mapper {
+
+// Follows what is left of each group of arrays as dimensions are unrolled on it. A factor can be
+// spread over a group's arrays in several ways, so a state is a set of what each way leaves.
+class Lanes {
+ public:
+  struct State {
+    std::vector<int> of_group;
+    std::vector<double> left;  // Per group: the most lanes that can still be used.
+  };
+
+  explicit Lanes(const Space& space);
+
+  const State& all_free() const { return all_free_; }
+
+  // False when the strand does not fit what is left, or breaks a rule of an axis.
+  bool take(const State& before, const StrandUnrolling& unrolling, State& after);
+
+ private:
+  using Ways = std::vector<std::vector<Count>>;  // Each ends in the dimensions still admitted.
+  struct Node {
+    Ways ways;
+    double left = 0;
+    std::unordered_map<const void*, int> next;
+  };
+
+  int node_of(Ways ways);
+  int next(int node, const Ways& splits);
+
+  std::vector<Node> nodes_;
+  std::map<Ways, int> index_;
+  State all_free_;
+};
+
+// Whether these dimensions fit the arrays together.
+bool can_spread(const Space& space, std::span<const DimensionUnrolling* const> dimensions);
+
+// The loops of a whole unrolling that fits, outer arrays first. `unrolling` is per strand.
+std::vector<NestLoop> spread_over_arrays(const Space& space,
+                                         std::span<const StrandUnrolling* const> unrolling);
+
+// Whether every array is used as much as its rules demand.
+bool uses_enough(const Space& space, std::span<const double> lanes);
+
+}  // namespace tilewright::mapper

@@ -1,0 +1,68 @@
+#include "mapper/space/symmetry.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "mapper/tables/hops.h"
+
+namespace tilewright::mapper {
+namespace {
+
+// Whether any cost or rule follows the order of dimensions or of a tensor's axes.
+bool follows_order(const Space& space) {
+  const auto is_surcharged = [](const Path& path) {
+    return std::ranges::any_of(path.links,
+                               [](const PricedLink& link) { return link.surcharge != nullptr; });
+  };
+  const Problem& problem = space.problem;
+  for (int o = 0; o < space.operands(); ++o) {
+    if (std::ranges::any_of(space.paths.of[o], is_surcharged)) return true;
+    for (const int memory : problem.holders(o)) {
+      if (!problem.arrangement_in(memory, o).multiples.empty()) return true;
+    }
+  }
+  return space.any_loop_counts || space.rules.even || !space.rules.loops.empty() ||
+         has_hops(problem);
+}
+
+bool are_twins(const Space& space, const Strand& a, const Strand& b) {
+  if (a.dimensions.size() != b.dimensions.size()) return false;
+  const Layer& layer = space.problem.layer;
+  std::vector<int> swapped(space.dimensions());
+  std::iota(swapped.begin(), swapped.end(), 0);
+  for (std::size_t i = 0; i < a.dimensions.size(); ++i) {
+    const int d = a.dimensions[i];
+    const int e = b.dimensions[i];
+    const auto same_rule = [&](const AxisRule& axis) {
+      return axis.factors[d].least == axis.factors[e].least &&
+             axis.factors[d].most == axis.factors[e].most;
+    };
+    if (layer.dimensions[d].size != layer.dimensions[e].size || layer.dimensions[d].sequential ||
+        layer.dimensions[e].sequential || !std::ranges::all_of(space.rules.axes, same_rule)) {
+      return false;
+    }
+    std::swap(swapped[d], swapped[e]);
+  }
+  return std::ranges::all_of(layer.operands, [&](const Operand& operand) {
+    std::vector<Index> indices = operand.indices;
+    for (Index& index : indices) {
+      for (Term& term : index.terms) term.dimension = swapped[term.dimension];
+    }
+    return std::ranges::is_permutation(indices, operand.indices);
+  });
+}
+
+}  // namespace
+
+std::vector<int> find_twins(const Space& space) {
+  std::vector<int> twins(space.strands.size(), -1);
+  if (follows_order(space)) return twins;
+  for (int s = 0; s < std::ssize(twins); ++s) {
+    for (int earlier = 0; earlier < s; ++earlier) {
+      if (are_twins(space, space.strands[earlier], space.strands[s])) twins[s] = earlier;
+    }
+  }
+  return twins;
+}
+
+}  // namespace tilewright::mapper

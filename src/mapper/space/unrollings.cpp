@@ -1,0 +1,258 @@
+#include "mapper/space/unrollings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "mapper/even/level_counter.h"
+#include "mapper/space/lanes.h"
+
+namespace tilewright::mapper {
+namespace {
+
+constexpr std::size_t kMaxUnrollings = 200'000;
+
+[[noreturn]] void too_many(const Space& space) {
+  throw BadInput(space.problem.layer.where,
+                 fmt::format("layer '{}' has more than {} ways to unroll one dimension or window",
+                             space.problem.layer.name, format_count(kMaxUnrollings)),
+                 "say with 'allow' which dimensions each array takes");
+}
+
+class DimensionUnroller {
+ public:
+  DimensionUnroller(const Space& space, int dimension)
+      : space_(space),
+        dimension_(dimension),
+        size_(space.problem.layer.dimensions[dimension].size) {}
+
+  std::vector<DimensionUnrolling> list() {
+    for (std::size_t a = 0; a < space_.rules.axes.size(); ++a)
+      any_factor_.push_back(takes_any_factor(a));
+    extend(size_, 1);
+    return std::move(found_);
+  }
+
+ private:
+  FactorRange range(std::size_t axis) const { return space_.rules.axes[axis].factors[dimension_]; }
+
+  // Where transfers round, a whole axis can waste less than a tight part of it.
+  bool fills_axis(std::size_t axis, Count factor) const {
+    return space_.by_transfer && !space_.rules.divisors && !space_.rules.even && factor <= size_ &&
+           factor == space_.problem.arrays[axis].size;
+  }
+
+  // More lanes than the trips need can still pay: they share the load of their own memories' ports,
+  // hold less each of a top memory's tensor, or make tiles that fill whole bursts.
+  bool takes_any_factor(std::size_t axis) const {
+    const Problem& problem = space_.problem;
+    if (space_.by_transfer || space_.rules.divisors || space_.rules.even) return false;
+    const auto is_below = [&](int memory) { return !has(problem.serves[memory], axis); };
+    for (int o = 0; o < space_.operands(); ++o) {
+      if (is_below(problem.holders(o).front())) return true;
+    }
+    return !space_.traits[dimension_].periods.empty() ||
+           std::ranges::any_of(space_.paths.ports, is_below, &PortId::memory);
+  }
+
+  void extend(Count trips, Count lanes) {
+    if (factors_.size() == space_.rules.axes.size()) {
+      if (tight(trips, lanes)) add(trips, lanes);
+      return;
+    }
+    const FactorRange allowed = range(factors_.size());
+    // What a rule demands stays, even where the axes before have left fewer trips.
+    std::vector<Count> candidates = allowed.least > trips && allowed.least <= allowed.most
+                                        ? std::vector{allowed.least}
+                                        : factors_of(trips, allowed, space_.rules.divisors);
+    if (any_factor_[factors_.size()] && allowed.least <= std::min(trips, allowed.most)) {
+      candidates.resize(std::min(trips, allowed.most) - allowed.least + 1);
+      std::iota(candidates.begin(), candidates.end(), allowed.least);
+    }
+    if (fills_axis(factors_.size(), allowed.most) && allowed.least <= allowed.most &&
+        std::ranges::count(candidates, allowed.most) == 0) {
+      candidates.push_back(allowed.most);
+    }
+    for (const Count factor : candidates) {
+      factors_.push_back(factor);
+      extend(ceil_div(trips, factor), times(lanes, factor));
+      factors_.pop_back();
+    }
+  }
+
+  bool tight(Count trips, Count lanes) const {
+    for (std::size_t a = 0; a < factors_.size(); ++a) {
+      if (factors_[a] > range(a).least &&
+          (!any_factor_[a] || lanes / factors_[a] * (factors_[a] - 1) >= size_) &&
+          !fills_axis(a, factors_[a]) &&
+          ceil_div(size_, lanes / factors_[a] * (factors_[a] - 1)) == trips) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  void add(Count trips, Count lanes) {
+    if (++tried_ > 10 * kMaxUnrollings) too_many(space_);
+    std::vector<Count> products;
+    for (const AxisGroup& group : space_.groups) {
+      products.push_back(1);
+      for (int a = group.first; a < group.first + group.count; ++a) products.back() *= factors_[a];
+    }
+    const auto [entry, added] = index_.emplace(products, found_.size());
+    if (added) {
+      const Count size = space_.problem.assume.short_tiles_in_full ? times(trips, lanes) : size_;
+      DimensionUnrolling& own =
+          found_.emplace_back(DimensionUnrolling{products, {}, size, trips, lanes});
+      own.splits.resize(products.size());
+      own.movable = is_movable(own);
+    }
+    for (std::size_t g = 0; g < products.size(); ++g) {
+      const auto first = factors_.begin() + space_.groups[g].first;
+      const std::vector<Count> split(first, first + space_.groups[g].count);
+      std::vector<std::vector<Count>>& splits = found_[entry->second].splits[g];
+      if (std::ranges::find(splits, split) == splits.end()) splits.push_back(split);
+    }
+  }
+
+  bool is_movable(const DimensionUnrolling& own) const {
+    if (space_.rules.even) return true;
+    if (space_.timed_by_ports() && !own.divides()) return false;
+    const auto groups = std::ranges::count_if(own.factors, [](Count factor) { return factor > 1; });
+    return groups > (own.trips > 1 ? 0 : 1);
+  }
+
+  const Space& space_;
+  int dimension_;
+  Count size_;
+  std::vector<bool> any_factor_;  // Per axis, as is the next.
+  std::vector<Count> factors_;
+  std::map<std::vector<Count>, std::size_t> index_;
+  std::vector<DimensionUnrolling> found_;
+  std::size_t tried_ = 0;
+};
+
+void count_lanes(const Space& space, const Strand& strand, StrandUnrolling& unrolling) {
+  unrolling.lanes.assign(space.groups.size(), 1);
+  unrolling.reducing = unrolling.lanes;
+  unrolling.distinct.assign(space.operands() * space.groups.size(), 1);
+  for (std::size_t i = 0; i < strand.dimensions.size(); ++i) {
+    const DimensionUnrolling& dimension = *unrolling.dimensions[i];
+    const Index* index = space.problem.layer.output().index_with(strand.dimensions[i]);
+    unrolling.steps *= static_cast<double>(dimension.trips);
+    unrolling.points *= static_cast<double>(dimension.size);
+    for (std::size_t g = 0; g < space.groups.size(); ++g) {
+      unrolling.lanes[g] *= static_cast<double>(dimension.factors[g]);
+      for (int o = 0; o < space.operands(); ++o) {
+        if (((space.ignored[o] >> strand.dimensions[i]) & 1U) != 0) continue;
+        unrolling.distinct[o * space.groups.size() + g] *=
+            static_cast<double>(dimension.factors[g]);
+      }
+      if (index == nullptr || index->terms.size() > 1) {
+        unrolling.reducing[g] *= static_cast<double>(dimension.factors[g]);
+      }
+    }
+  }
+}
+
+// Whether the strand's lanes alone overfill a memory that some operand cannot do without. With
+// `moves_padding`, no other strand's factor of a tile is 0.
+bool overfills(const Space& space, const Strand& strand, const StrandUnrolling& unrolling) {
+  StrandCounter counter(space, strand, unrolling.dimensions);
+  const std::vector<Count> ones(strand.dimensions.size(), 1);
+  const auto overfull = [&](const PricedLink& priced) {
+    const auto& [operand, parent, memory] = priced.link;
+    if (memory == kComputeUnit || space.problem.serves[memory] == 0) return false;
+    return counter.room({operand, memory}, ones) *
+               least_room_per_element(space.problem, memory, operand, false) >
+           space.capacities[memory];
+  };
+  return std::ranges::any_of(space.paths.of, [&](const std::vector<Path>& paths) {
+    return paths.size() == 1 && std::ranges::any_of(paths.front().links, overfull);
+  });
+}
+
+void measure(const Space& space, const Strand& strand, StrandUnrolling& unrolling) {
+  const Problem& problem = space.problem;
+  count_lanes(space, strand, unrolling);
+  StrandCounter counter(space, strand, unrolling.dimensions);
+  const auto add_least = [&](auto&& own) {
+    for (const LinkShape& shape : space.paths.shapes) unrolling.floors.push_back(own.floor(shape));
+    const std::vector<Count> ones(strand.dimensions.size(), 1);
+    for (const RoomShape& shape : space.paths.rooms)
+      unrolling.rooms.push_back(own.room(shape, ones));
+  };
+  if (space.rules.even) {
+    add_least(LevelCounter(space, strand, unrolling.dimensions));
+  } else {
+    add_least(counter);
+  }
+  // What a top memory below an array holds depends on where the lanes stand.
+  const auto is_private = [&](int memory) { return problem.serves[memory] != problem.all_axes(); };
+  std::vector<Count> trips;
+  for (const DimensionUnrolling* dimension : unrolling.dimensions)
+    trips.push_back(dimension->trips);
+  for (int o = 0; o < space.operands(); ++o) {
+    const int memory = problem.holders(o).front();
+    const bool unknown =
+        problem.memories[memory].size == kUnlimited || (space.rules.even && is_private(memory));
+    unrolling.top_rooms.push_back(unknown ? 0 : counter.room({o, memory}, trips));
+  }
+  const Cut whole = counter.whole();
+  for (int i = 0; space.by_transfer && i < std::ssize(space.paths.shapes); ++i) {
+    const Link& link = space.paths.shapes[i].link;
+    unrolling.diagonals.push_back(
+        {diagonal_of(problem, link, whole, false),
+         link.operand == 0 ? diagonal_of(problem, link, whole, true) : Diagonal{}});
+    unrolling.floors[i] = unrolling.shared(unrolling.floors[i], i);
+  }
+  const int top = problem.holders(0).front();
+  unrolling.outputs = static_cast<double>(tile_elements(problem, 0, top, whole, true));
+  const auto firsts =
+      is_private(top) && strand.dimensions.size() > 1 &&
+              std::ranges::any_of(unrolling.dimensions, &DimensionUnrolling::movable)
+          ? unrolling.points
+          : static_cast<double>(tile_elements(problem, 0, top, whole, false));
+  for (const LinkShape& shape : space.paths.shapes) {
+    const bool each = shape.link.operand == 0 && problem.assume.partial_sums_to_all &&
+                      !problem.assume.first_accumulation_reads;
+    unrolling.once.push_back(each ? counts_of(count_link(problem, shape.link, whole, true))
+                                  : Counts{firsts, firsts, firsts});
+  }
+  for (const AxisSet served : problem.serves) {
+    unrolling.instances.push_back(static_cast<double>(instances_in_use(served, whole)));
+  }
+}
+
+}  // namespace
+
+std::vector<DimensionUnrolling> unroll_dimension(const Space& space, int dimension) {
+  return DimensionUnroller(space, dimension).list();
+}
+
+std::vector<StrandUnrolling> unroll_strand(const Space& space, const Strand& strand) {
+  std::vector<StrandUnrolling> unrollings(1);
+  for (const int d : strand.dimensions) {
+    std::vector<StrandUnrolling> longer;
+    for (const StrandUnrolling& start : unrollings) {
+      for (const DimensionUnrolling& next : space.dimension_unrollings[d]) {
+        longer.emplace_back(start).dimensions.push_back(&next);
+        if (!can_spread(space, longer.back().dimensions)) longer.pop_back();
+        if (longer.size() > kMaxUnrollings) too_many(space);
+      }
+    }
+    unrollings = std::move(longer);
+  }
+  if (space.problem.assume.moves_padding && !space.rules.even && unrollings.size() > 1) {
+    // The first stays, so that a layer which fits nowhere is told why.
+    const auto useless = [&](const StrandUnrolling& own) { return overfills(space, strand, own); };
+    unrollings.erase(std::remove_if(unrollings.begin() + 1, unrollings.end(), useless),
+                     unrollings.end());
+  }
+  for (StrandUnrolling& unrolling : unrollings) measure(space, strand, unrolling);
+  return unrollings;
+}
+
+}  // namespace tilewright::mapper

@@ -1,0 +1,54 @@
+#include "mapper/tables/hops.h"
+
+#include <algorithm>
+
+#include "model/energy/interconnect.h"
+
+namespace tilewright::mapper {
+
+bool has_hops(const Problem& problem) {
+  return std::ranges::any_of(problem.arrays, [](const Array& array) {
+    return array.interconnect != Interconnect::none && array.hop_pj > 0;
+  });
+}
+
+std::vector<std::vector<NestLoop>> fold_orders(const Problem& problem,
+                                               const std::vector<NestLoop>& unrolled) {
+  std::vector<std::vector<NestLoop>> orders{unrolled};
+  for (std::ptrdiff_t first = 0, end = 0; first < std::ssize(unrolled); first = end) {
+    const int axis = unrolled[first].array;
+    while (end < std::ssize(unrolled) && unrolled[end].array == axis) ++end;
+    if (problem.arrays[axis].interconnect != Interconnect::neighbor) continue;
+    for (std::size_t i = 0, before = orders.size(); i < before; ++i) {
+      std::vector<NestLoop> order = orders[i];
+      while (std::ranges::next_permutation(order.begin() + first, order.begin() + end, {},
+                                           &NestLoop::dimension)
+                 .found) {
+        orders.push_back(order);
+      }
+    }
+  }
+  return orders;
+}
+
+// Partial sums on their way back down are left to the full score.
+void price_hops(const Space& space, std::span<const NestLoop> unrolled, Outlook& outlook) {
+  const Problem& problem = space.problem;
+  outlook.repriced = space.paths.of;
+  for (std::vector<Path>& paths : outlook.repriced) {
+    for (Path& path : paths) {
+      for (PricedLink& priced : path.links) {
+        const Link& link = priced.link;
+        const AxisSet below = link.child == kComputeUnit ? 0 : problem.serves[link.child];
+        if ((problem.serves[link.parent] & ~below) == 0) continue;
+        const double pj = interconnect_price(problem, link, unrolled, priced.output);
+        for (int widths = 0; widths < std::ssize(priced.price); ++widths) {
+          if (problem.bits_in(link.parent, link.operand, widths == 2) == 0) continue;
+          (priced.output ? priced.price[widths].up : priced.price[widths].down).energy() += pj;
+        }
+      }
+    }
+  }
+}
+
+}  // namespace tilewright::mapper

@@ -1,0 +1,23 @@
+#pragma once
+
+// The price of a delivery across an array depends on the unrolling as a whole, so it joins the
+// links' prices only once that is fixed. Until then it counts as 0.
+
+#include <span>
+#include <vector>
+
+#include "mapper/bounds/unrolling_bound.h"
+
+namespace tilewright::mapper {
+
+bool has_hops(const Problem& problem);
+
+// The unrolled loops in every order that matters: on an axis of neighbours, the inner loop decides
+// how far the outer one's elements travel.
+std::vector<std::vector<NestLoop>> fold_orders(const Problem& problem,
+                                               const std::vector<NestLoop>& unrolled);
+
+// Fills Outlook::repriced.
+void price_hops(const Space& space, std::span<const NestLoop> unrolled, Outlook& outlook);
+
+}  // namespace tilewright::mapper

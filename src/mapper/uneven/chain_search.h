@@ -1,0 +1,88 @@
+#pragma once
+
+// The search over marks, innermost first. A move picks an operand, grows the tile, and places that
+// operand's next mark. Loop order is implied, and never enumerated.
+//
+// A move grows only dimensions that the operand reuses: those that it ignores, and those in its
+// windows. Any other loop could stand above the mark, with the same traffic and less room.
+// Where a link is surcharged, a larger tile can cost less, so a move may grow the others too.
+
+#include <array>
+#include <vector>
+
+#include "mapper/bounds/lookahead.h"
+#include "mapper/bounds/transfer_bound.h"
+
+namespace tilewright::mapper {
+
+class CostGauge;
+
+class ChainSearch {
+ public:
+  ChainSearch(Draft& draft, Lookahead& lookahead);
+
+  // Offers every completion of the draft that its bounds cannot rule out.
+  void run();
+
+ private:
+  // What the move before did.
+  struct Past {
+    int operand = -1;
+    DimensionSet grown = 0;
+    DimensionSet liftable = 0;  // Its mark could rise over these for free.
+    int first_loop = 0;         // Its loops start here.
+  };
+  struct Move {
+    int operand = 0;
+    const Slot* slot = nullptr;
+    const Past* past = nullptr;
+    int first_loop = 0;
+    const CostGauge* too_dear = nullptr;
+    int slide = -1;          // The dimension along which the mark slides.
+    bool must_grow = false;  // Unless it slides.
+    bool forks = false;      // Once the ignored dimensions have grown.
+    bool forked = false;
+    DimensionSet grows = 0;
+    int count = 0;
+    int ignored = 0;                                        // So many of the dimensions come first.
+    std::array<std::uint8_t, kMaxDimensions> dimensions{};  // To grow, in this order.
+    std::array<std::uint32_t, kMaxDimensions + 1> open{};   // Strands undecided from each step on.
+  };
+
+  // A way to grow one dimension, null for none, and the least that the mark then moves.
+  struct Option {
+    Growth* growth = nullptr;
+    Counts counts;
+  };
+
+  bool due(int operand, int loop) const;
+  bool any_due() const;
+  void pin(int loop);
+  bool shapes_prune(const Move& move, int step) const;
+  void descend(const Past& past);
+  void start_moves(int operand, const Past& past);
+  void fork(Move move);
+  void cross_sequence(Move move, DimensionSet sequence, int dimension);
+  void begin(Move move, DimensionSet dimensions);
+  Counts counts_so_far(const Move& move, int step, int except) const;
+  void grow(const Move& move, int step);
+  void take_options(const Move& move, int step, std::size_t first, std::size_t end, bool rising);
+  bool lifts_the_mark_below(const Move& move, int dimension, const Growth& growth) const;
+  bool wants(const Growth& growth, std::uint8_t gains) const;
+  void slide(const Move& move);
+  void slide_marks(const Move& move, int operand, const SlideAlong& along);
+  void place(const Move& move);
+  Past past_of(const Move& move) const;
+  DimensionSet sliding_subsumes(const Slot& slot) const;
+
+  Draft& draft_;
+  const Space& space_;
+  Lookahead& lookahead_;
+  TransferBound transfers_;
+  std::vector<Option> options_;  // Of the steps under way, each from its largest down.
+  bool pins_marks_ = !space_.constraints.marks.empty();
+  DimensionSet sequential_ = 0;
+  std::vector<DimensionSet> reused_;  // Per operand.
+};
+
+}  // namespace tilewright::mapper

@@ -1,0 +1,343 @@
+#include "mapper/uneven/partial_nest.h"
+
+#include <algorithm>
+
+#include "mapper/space/admission.h"
+#include "mapper/uneven/interleaving_search.h"
+#include "model/traffic/traffic.h"
+
+namespace tilewright::mapper {
+namespace {
+
+// Scoring a nest in full takes about as long as so many nodes.
+constexpr int kWorkOfScoring = 100;
+
+}  // namespace
+
+Draft::Draft(const Space& space, TileTables& tables) : space_(space), all_tables_(tables) {
+  if (space.problem.assume.timing == TimingModel::ports)
+    order_ = std::make_unique<LoopOrder>(space);
+}
+
+void Draft::set_unrolling(std::span<const StrandUnrolling* const> unrolling,
+                          std::span<const NestLoop> unrolled, const Outlook& outlook, Judge& judge,
+                          std::uint32_t open_strands) {
+  all_tables_.trim();
+  tables_.clear();
+  for (int s = 0; s < std::ssize(unrolling); ++s)
+    tables_.push_back(&all_tables_.of(s, *unrolling[s]));
+  unrolled_ = unrolled;
+  outlook_ = &outlook;
+  judge_ = &judge;
+  open_strands_ = open_strands;
+}
+
+int Draft::store_of(int memory) {
+  const auto found = std::ranges::find(store_memories_, memory);
+  if (found != store_memories_.end() && memory != kComputeUnit) {
+    return static_cast<int>(found - store_memories_.begin());
+  }
+  store_memories_.push_back(memory);
+  free_.push_back(memory == kComputeUnit ? 1 : space_.capacities[memory]);
+  return static_cast<int>(free_.size()) - 1;
+}
+
+void Draft::add_slots(int operand, const Path& path, const Overflows& overflows) {
+  const Problem& problem = space_.problem;
+  const Measures& measures = outlook_->measures;
+  bool partial = false;
+  const auto weight_in = [&](int memory) {
+    return least_room_per_element(problem, memory, operand, partial);
+  };
+  next_.push_back(static_cast<int>(slots_.size()));
+  for (const PricedLink& link : path.links) {
+    slots_.push_back({&link, operand, store_of(link.link.child), link.weights[partial ? 1 : 0],
+                      outlook_->floor_of(space_, link), &link == &path.links.back(),
+                      overflows.tier_of(operand, static_cast<int>(&path.links.back() - &link)),
+                      outlook_->context_of(space_, link)});
+    total_.add(slots_.back().floor);
+    if (link.surcharge && open_strands_ == 0) {
+      total_.add(slots_.back().least_surcharge = least_surcharge(space_, link, *outlook_, tables_));
+    }
+    partial = link.widths(measures.floors[link.shape], measures.outputs) == 2;
+  }
+  end_.push_back(static_cast<int>(slots_.size()));
+  if (space_.by_transfer) total_.add(path.freed, -1);
+  const int top = path.links.back().link.parent;
+  const int store = store_of(top);
+  free_[store] -= measures.top_rooms[operand] * weight_in(top);
+  if (operand == 0) {
+    output_top_store_ = store;
+    output_top_weight_ = weight_in(top);
+    total_.add(outlook_->rebate_of(path), -1);
+  }
+}
+
+void Draft::lay_out(std::span<const int> paths, const Overflows& overflows) {
+  for (auto* list : {&next_, &end_, &store_memories_}) list->clear();
+  slots_.clear();
+  free_.clear();
+  loops_.clear();
+  pinned_ = 0;
+  tiles_before_.clear();
+  placed_.clear();
+  pace_ = outlook_->pace;
+  total_ = {};
+  total_.energy() = outlook_->fixed_energy;
+  overflow_ = overflows.excess;
+  for (int o = 0; o < space_.operands(); ++o)
+    add_slots(o, outlook_->path(space_, o, paths[o]), overflows);
+  tiles_.resize(tables_.size());
+  for (int s = 0; s < std::ssize(tables_); ++s) tiles_[s] = tables_[s]->root();
+}
+
+bool Draft::start(std::span<const int> paths, const Overflows& overflows) {
+  lay_out(paths, overflows);
+  note_gains();
+  tiles_at_.resize(slots_.size() * tiles_.size());
+  needed_.resize(free_.size());
+  for (int o = 0; o < space_.operands(); ++o) {
+    if (!slots_[next_[o]].link->movable()) place(o);
+  }
+  return fits();
+}
+
+void Draft::note_gains() {
+  for (int i = static_cast<int>(slots_.size()) - 1; i >= 0 && !space_.divisors_in_time; --i) {
+    Slot& slot = slots_[i];
+    slot.idles_lanes = slot.top ? 0 : slots_[i + 1].idles_lanes;
+    slot.fits_shapes = slot.top ? 0 : slots_[i + 1].fits_shapes;
+    for (int d = 0; slot.link->movable() && d < space_.dimensions(); ++d) {
+      const std::uint8_t gains = gains_at(space_, *slot.link, d, unrolling_of(d));
+      if ((gains & kIdlesLanes) != 0) slot.idles_lanes |= 1U << d;
+      if ((gains & kFitsShapes) != 0) slot.fits_shapes |= 1U << d;
+    }
+  }
+}
+
+std::uint8_t Draft::gains_to_come(int dimension) const {
+  std::uint8_t gains = 0;
+  for (int o = 0; o < space_.operands(); ++o) {
+    if (next_[o] == end_[o]) continue;
+    if (has(slots_[next_[o]].idles_lanes, dimension)) gains |= kIdlesLanes;
+    if (has(slots_[next_[o]].fits_shapes, dimension)) gains |= kFitsShapes;
+  }
+  return gains;
+}
+
+Growth Draft::growth_by(int dimension, Count factor) const {
+  return {factor, trips(dimension) % factor == 0};
+}
+
+void Draft::add_loop(int dimension, Growth& growth) {
+  Tile*& tile = tiles_[space_.seats[dimension].strand];
+  tiles_before_.push_back(tile);
+  tile = grown(dimension, growth);
+  loops_.push_back({dimension, growth.factor});
+}
+
+void Draft::remove_loop() {
+  tiles_[space_.seats[loops_.back().dimension].strand] = tiles_before_.back();
+  tiles_before_.pop_back();
+  loops_.pop_back();
+}
+
+bool Draft::fits() const {
+  std::ranges::copy(free_, needed_.begin());
+  for (int o = 0; o < space_.operands(); ++o) {
+    for (int i = next_[o]; i < end_[o]; ++i) {
+      const Slot& slot = slots_[i];
+      const int shape = slot.link->room;
+      double room = slot.weight;
+      for (const Tile* tile : tiles_) room *= tile->rooms[shape];
+      // Written so that a forbidden tile of 0 bits, which is not a number, fails too.
+      if (!((needed_[slot.store] -= room) >= 0)) return false;
+    }
+  }
+  return std::ranges::min(needed_) >= 0;
+}
+
+bool Draft::may_slide(const Slot& slot, int dimension) const {
+  const int memory = slot.link->link.child;
+  if (memory == kComputeUnit || !has(space_.windowed[slot.operand], dimension) ||
+      !space_.problem.memories[memory].assume.keeps_overlap ||
+      space_.problem.layer.dimensions[dimension].sequential ||
+      !space_.rules.holds[slot.operand][memory].may_slide) {
+    return false;
+  }
+  // An output cannot stay in instances that part its window.
+  const StrandUnrolling& strand = tables_[space_.seats[dimension].strand]->unrolling();
+  return !space_.in_lanes(unrolling_of(dimension), memory) ||
+         (slot.operand != 0 && searches_places(space_, strand.dimensions));
+}
+
+const SlidingCrossing& Draft::sliding(const Slot& slot, int dimension, Growth& growth) const {
+  const Seat& seat = space_.seats[dimension];
+  return tables_[seat.strand]->sliding(*tiles_[seat.strand], slot.link->shape, seat.member, growth);
+}
+
+const Counts& Draft::counts_at(int slot, int strand) const {
+  const Slot& own = slots_[slot];
+  if (own.slides && space_.seats[own.slide.member].strand == strand) return own.slid;
+  return tables_[strand]->crossing(tile_at(slot, strand), own.link->shape).counts;
+}
+
+const StrandShapes& Draft::shapes_at(int slot, int strand) const {
+  const Slot& own = slots_[slot];
+  const bool slid = own.slides && space_.seats[own.slide.member].strand == strand;
+  return tables_[strand]->shapes(
+      tile_at(slot, strand), *own.link,
+      slid ? Slide{space_.seats[own.slide.member].member, own.slide.factor} : Slide{});
+}
+
+CostVector Draft::bound_with(const Slot& slot, const Counts& counts) const {
+  const CostVector excess = (slot.link->floor(counts, slot.context) - slot.floor).raise_to({});
+  if (slot.tier < 0) return bound() + excess;
+  return total_ + CostVector(excess).raise_to(overflow_[slot.tier]) + overflow_[1 - slot.tier];
+}
+
+// A whole strand has the fewest and longest rows, unless its box has gaps.
+CostVector Draft::bound_with_shapes(const Slot& slot, std::uint32_t open) const {
+  Counts counts;
+  shapes_.clear();
+  for (int s = 0; s < std::ssize(tiles_); ++s) {
+    Tile& tile = has(open, s) ? *tables_[s]->whole() : *tiles_[s];
+    const Counts& own = tables_[s]->crossing(tile, slot.link->shape).counts;
+    if (has(open, s) && own != tables_[s]->unrolling().floors[slot.link->shape]) return bound();
+    counts *= own;
+    shapes_.push_back(&tables_[s]->shapes(tile, *slot.link, {}));
+  }
+  const double outputs = outlook_->measures.outputs;
+  const CostVector excess =
+      slot.link->floor(counts, slot.context) - slot.floor +
+      (surcharge_of(space_, *slot.link, counts, outputs, shapes_) - slot.least_surcharge);
+  CostVector bound =
+      total_ + CostVector(excess).raise_to(slot.tier < 0 ? CostVector{} : overflow_[slot.tier]);
+  for (int tier = 0; tier < kTiers; ++tier) {
+    if (tier != slot.tier) bound.add(overflow_[tier]);
+  }
+  return bound;
+}
+
+void Draft::place(int operand, const SlideAlong& slide) {
+  const int index = next_[operand]++;
+  Slot& slot = slots_[index];
+  placed_.push_back({index, total_, overflow_, free_[slot.store], free_[output_top_store_],
+                     slot.top ? 0 : slots_[index + 1].weight});
+  if (slot.link->room >= 0) {
+    double room = slot.weight;
+    for (const Tile* tile : tiles_) room *= tile->rooms[slot.link->room];
+    free_[slot.store] -= room;
+  }
+  slot.loops_below = static_cast<int>(loops_.size());
+  slot.slides = slide.growth != nullptr;
+  slot.slide = slot.slides ? Slide{slide.dimension, slide.growth->factor} : Slide{};
+  std::ranges::copy(tiles_, tiles_at_.begin() + index * std::ssize(tiles_));
+  if (slot.slides)
+    slot.slid = slide.counts != nullptr ? *slide.counts
+                                        : sliding(slot, slide.dimension, *slide.growth).least;
+  slot.counts = {};
+  for (int s = 0; s < std::ssize(tiles_); ++s) slot.counts *= counts_at(index, s);
+  const bool partial = slot.link->widths(slot.counts, outlook_->measures.outputs) == 2;
+  const CostVector excess = slot.link->floor(slot.counts, slot.context) - slot.floor;
+  total_.add(excess);
+  if (slot.tier >= 0) overflow_[slot.tier].add(excess, -1).raise_to({});
+  if (operand == 0) {
+    const double weight =
+        least_room_per_element(space_.problem, slot.link->link.parent, 0, partial);
+    if (slot.top) {
+      free_[output_top_store_] -= outlook_->measures.top_rooms[0] * (weight - output_top_weight_);
+    } else {
+      slots_[index + 1].weight = weight;
+    }
+  }
+  if (slot.link->surcharge) total_.add(surcharge_at(index));
+}
+
+// Beyond the least that the slot has paid from the start.
+CostVector Draft::surcharge_at(int slot) {
+  const Slot& own = slots_[slot];
+  shapes_.clear();
+  for (int s = 0; s < std::ssize(tiles_); ++s) shapes_.push_back(&shapes_at(slot, s));
+  return surcharge_of(space_, *own.link, own.counts, outlook_->measures.outputs, shapes_) -
+         own.least_surcharge;
+}
+
+void Draft::take_back() {
+  const Undo& undo = placed_.back();
+  Slot& slot = slots_[undo.slot];
+  total_ = undo.total;
+  overflow_ = undo.overflow;
+  free_[output_top_store_] = undo.top_free;
+  free_[slot.store] = undo.free;
+  if (!slot.top) slots_[undo.slot + 1].weight = undo.weight_above;
+  --next_[slot.operand];
+  placed_.pop_back();
+}
+
+// Gives the loops an order in which the compute unit's marks stand where they were placed.
+bool Draft::start_order(NestOutline& outline) {
+  std::vector<NestOutline::Mark> marks;
+  for (const Slot& slot : slots_) {
+    if (!slot.link->movable()) continue;
+    marks.push_back({slot.operand, slot.link->link.child, slot.loops_below, slot.slides});
+  }
+  if (!order_->start(outline.loops, marks, pinned_)) return false;
+  std::ranges::copy(order_->loops(), outline.loops.begin());
+  return true;
+}
+
+// The compute unit would hold its sum over any reduction directly above the mark that was placed.
+void Draft::stop_held_sums(NestOutline& outline) const {
+  const int position = slots_.front().loops_below;
+  int end = static_cast<int>(outline.loops.size());
+  for (const NestOutline::Mark& mark : outline.marks) {
+    if (mark.loops_below > position) end = std::min(end, mark.loops_below);
+    if (mark.loops_below == position && mark.slides) return;
+  }
+  if (position < pinned_) return;
+  const auto first = outline.loops.begin() + position;
+  const auto stop = std::find_if(first, outline.loops.begin() + end, [&](const NestLoop& loop) {
+    return !has(space_.ignored[0], loop.dimension) &&
+           !space_.problem.layer.dimensions[loop.dimension].sequential;
+  });
+  if (stop != outline.loops.begin() + end) std::rotate(first, stop, stop + 1);
+}
+
+void Draft::finish() {
+  const Problem& problem = space_.problem;
+  NestOutline outline{.loops = loops_, .unrolled = unrolled_};
+  for (const bool sequential : {false, true}) {
+    for (int d = space_.dimensions() - 1; d >= 0; --d) {
+      if (problem.layer.dimensions[d].sequential == sequential && trips(d) > 1) {
+        outline.loops.push_back({d, trips(d)});
+      }
+    }
+  }
+  for (const Slot& slot : slots_) {
+    const int memory = slot.link->link.child;
+    if (memory != kComputeUnit)
+      outline.marks.push_back({slot.operand, memory, slot.loops_below, slot.slides});
+  }
+  if (space_.spills_to_gain && order_ == nullptr) stop_held_sums(outline);
+  search_interleavings(*this, outline, [&] { score(outline); });
+}
+
+void Draft::score(NestOutline outline) {
+  judge_->tick(kWorkOfScoring);
+  const Problem& problem = space_.problem;
+  const bool ordered = order_ != nullptr && start_order(outline);
+  Nest nest = write_nest(space_, outline);
+  Traffic traffic = count_traffic(problem, nest);
+  if (!admits(space_, traffic)) return;
+  if (ordered) {
+    order_->hope(summarize_links(problem, nest, traffic), static_cast<double>(traffic.steps));
+    order_->settle();
+    std::ranges::copy(order_->loops(), outline.loops.begin());
+    nest = write_nest(space_, outline);
+  }
+  const LayerCost cost = price(problem, nest, std::move(traffic));
+  judge_->offer(score_of(space_, pace_, cost), nest);
+}
+
+}  // namespace tilewright::mapper

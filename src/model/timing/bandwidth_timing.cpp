@@ -1,0 +1,88 @@
+#include "model/timing/bandwidth_timing.h"
+
+#include <algorithm>
+
+#include "core/mapping/arrangement.h"
+#include "model/traffic/rows.h"
+
+namespace tilewright {
+namespace {
+
+// Over all instances.
+double busy_cycles(const Problem& problem, const Traffic& traffic, int m, const Port& port) {
+  const Memory& memory = problem.memories[m];
+  const bool whole_accesses = memory.assume.rounding == Rounding::transfer || has_effects(memory);
+  double bits = 0;
+  double starting = 0;
+  for (int o = 0; o < std::ssize(traffic.operands); ++o) {
+    const Role role = problem.layer.operands[o].role;
+    for (const Holding& holding : traffic.operands[o]) {
+      if (holding.memory != m) continue;
+      for (const Direction direction : kDirections) {
+        const Flow& flow = holding.flows[direction];
+        if (!port.carries[role][direction] || flow.accesses == 0) continue;
+        const double active = active_share(problem, m, o, direction);
+        bits += active * (whole_accesses ? flow.accesses * memory.width_of(role, direction)
+                                         : static_cast<double>(flow.elements) * flow.bits);
+        starting += active * starting_cycles(memory.transfers, flow.transfers, flow.rows);
+      }
+    }
+  }
+  return bits / port.bandwidth + starting;
+}
+
+}  // namespace
+
+Timing bandwidth_timing(const Problem& problem, const Traffic& traffic) {
+  Timing timing;
+  timing.cycles = timing.compute_cycles =
+      static_cast<double>(traffic.steps) * problem.compute.cycles;
+  for (int m = 0; m < std::ssize(problem.memories); ++m) {
+    const std::vector<Port>& ports = problem.memories[m].ports;
+    for (int p = 0; p < std::ssize(ports); ++p) {
+      if (ports[p].bandwidth == 0) continue;
+      const double busy =
+          busy_cycles(problem, traffic, m, ports[p]) / static_cast<double>(traffic.instances[m]);
+      if (busy > timing.cycles && problem.assume.timing != TimingModel::compute) {
+        timing.cycles = busy;
+        timing.bottleneck = static_cast<int>(timing.loads.size());
+      }
+      timing.loads.push_back({m, p, busy});
+    }
+  }
+  return timing;
+}
+
+double start_cycles_of(const Problem& problem) {
+  double latency = 0;
+  for (int o = 0; !problem.arrangements.empty() && o < std::ssize(problem.layer.operands); ++o) {
+    latency =
+        std::max(latency, problem.memories[problem.holders(o).front()].transfers.latency_cycles);
+  }
+  return problem.compute.start_cycles +
+         (problem.assume.timing == TimingModel::bandwidth ? latency : 0);
+}
+
+void add_waits(const Problem& problem, const Traffic& traffic, Timing& timing) {
+  double preloading = 0;
+  double idling = 0;
+  for (const std::vector<Holding>& holdings : traffic.operands) {
+    for (const Holding& holding : holdings) {
+      const Passes& passes = problem.memories[holding.memory].passes;
+      const auto count = static_cast<double>(holding.passes);
+      (passes.preloads ? preloading : idling) += count * passes.load_cycles;
+      idling += count * passes.fill_cycles;
+    }
+  }
+  const double busy = std::max(timing.compute_cycles, preloading) + idling;
+  timing.pass_cycles = busy - timing.compute_cycles;
+  if (busy >= timing.cycles && timing.pass_cycles > 0) timing.bottleneck = -1;
+  if (problem.assume.timing == TimingModel::bandwidth && !timing.loads.empty()) {
+    const double slowest = std::ranges::max(timing.loads, {}, &PortLoad::cycles).cycles;
+    timing.exposed_cycles = (1 - problem.compute.overlap) * std::min(busy, slowest);
+  }
+  timing.start_cycles = start_cycles_of(problem);
+  timing.cycles = std::max(timing.cycles, busy) + timing.exposed_cycles + timing.start_cycles;
+}
+
+}  // namespace tilewright

@@ -1,1 +1,0 @@
-tilewright_module(network USES core model threads mapper memory)

@@ -1,0 +1,129 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "report/change.h"
+#include "report/compare_report.h"
+#include "report/csv/sheet.h"
+#include "report/text/table.h"
+#include "report/text/text.h"
+
+namespace tilewright {
+namespace {
+
+using Cost = std::optional<SavedCost>;
+
+Cost cost_of(const std::optional<SavedEntry>& entry) { return entry ? Cost(entry->cost) : Cost(); }
+
+std::string source_line(std::string_view side, const SavedResult& result) {
+  std::string line =
+      fmt::format("{:<7} {}: {} on {}", side, result.file, result.network, result.chip);
+  if (!result.objective.empty()) line += ", objective " + result.objective;
+  if (result.proven) line += *result.proven ? ", proven" : ", with no proof";
+  if (result.cut_off) line += ", cut off";
+  return printable(line) + '\n';
+}
+
+std::string short_name(const std::vector<std::string>& names) {
+  if (names.size() <= 2) return fmt::to_string(fmt::join(names, " + "));
+  return fmt::format("{} .. {} ({})", names.front(), names.back(), names.size());
+}
+
+std::string note_of(const ComparedLayers& row) {
+  if (!row.before) return "only after";
+  if (!row.after) return "only before";
+  const std::string& was = row.before->bottleneck;
+  const std::string& is = row.after->bottleneck;
+  if (!was.empty() && !is.empty() && was != is) return fmt::format("bottleneck {} -> {}", was, is);
+  return row.same_mapping().value_or(false) ? "same mapping" : "";
+}
+
+std::string layer_table(const Comparison& comparison, const EnergyUnit& unit) {
+  Table table({{"layer"},
+               {fmt::format("energy ({})", unit.name), Align::right},
+               {"after", Align::right},
+               {"change", Align::right},
+               {"cycles", Align::right},
+               {"after", Align::right},
+               {"change", Align::right},
+               {"note"}});
+  const auto add = [&](std::string name, const Cost& before, const Cost& after, std::string note) {
+    const auto energy = [&](const Cost& cost) {
+      return cost ? format_fixed(cost->energy_pj / unit.pj, 2) : "";
+    };
+    const auto cycles = [](const Cost& cost) { return cost ? format_fixed(cost->cycles, 0) : ""; };
+    const bool both = before && after;
+    table.add_row({std::move(name), energy(before), energy(after),
+                   both ? format_change(before->energy_pj, after->energy_pj) : "", cycles(before),
+                   cycles(after), both ? format_change(before->cycles, after->cycles) : "",
+                   std::move(note)});
+  };
+  bool all_common = true;
+  for (const ComparedLayers& row : comparison.rows) {
+    add(short_name(row.names), cost_of(row.before), cost_of(row.after), note_of(row));
+    all_common = all_common && row.before && row.after;
+  }
+  table.add_rule();
+  if (!all_common) add("in both", comparison.common_before, comparison.common_after, "");
+  add("total", comparison.before.total, comparison.after.total, "");
+  return table.render();
+}
+
+std::string part_table(const Comparison& comparison, const EnergyUnit& unit) {
+  if (comparison.parts.empty()) return "";
+  Table table({{"level"},
+               {fmt::format("energy ({})", unit.name), Align::right},
+               {"after", Align::right},
+               {"change", Align::right}});
+  for (const auto& [name, before, after] : comparison.parts) {
+    table.add_row({name, format_fixed(before / unit.pj, 2), format_fixed(after / unit.pj, 2),
+                   format_change(before, after)});
+  }
+  return '\n' + table.render();
+}
+
+std::string time_line(const Comparison& comparison) {
+  if (!comparison.has_clocks()) return "";
+  const double before = comparison.before.milliseconds(comparison.before.total);
+  const double after = comparison.after.milliseconds(comparison.after.total);
+  return fmt::format("\nTime    {} ms -> {} ms: {}\n", format_number(before), format_number(after),
+                     format_change(before, after));
+}
+
+void add_cells(const ComparedLayers& row, double SavedCost::*figure, std::vector<Cell>& cells) {
+  for (const auto* side : {&row.before, &row.after}) {
+    cells.push_back(*side ? Cell((*side)->cost.*figure) : Cell());
+  }
+  const auto change = row.before && row.after
+                          ? relative_change(row.before->cost.*figure, row.after->cost.*figure)
+                          : std::nullopt;
+  cells.push_back(change ? Cell(*change) : Cell());
+}
+
+}  // namespace
+
+std::string to_text(const Comparison& comparison) {
+  double largest = 0;
+  for (const SavedResult* result : {&comparison.before, &comparison.after}) {
+    for (const SavedEntry& entry : result->entries)
+      largest = std::max(largest, entry.cost.energy_pj);
+  }
+  const EnergyUnit unit = unit_for(largest / 10);
+  return source_line("Before", comparison.before) + source_line("After", comparison.after) + '\n' +
+         layer_table(comparison, unit) + part_table(comparison, unit) + time_line(comparison);
+}
+
+std::string to_csv(const Comparison& comparison) {
+  std::string sheet = csv_row({"layer", "energy_pj_before", "energy_pj_after", "energy_change",
+                               "cycles_before", "cycles_after", "cycles_change", "note"});
+  for (const ComparedLayers& row : comparison.rows) {
+    std::vector<Cell> cells{fmt::to_string(fmt::join(row.names, " + "))};
+    add_cells(row, &SavedCost::energy_pj, cells);
+    add_cells(row, &SavedCost::cycles, cells);
+    cells.emplace_back(note_of(row));
+    sheet += csv_row(cells);
+  }
+  return sheet;
+}
+
+}  // namespace tilewright

@@ -1,0 +1,144 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "commands/totals.h"
+#include "core/base/units.h"
+#include "report/explore_report.h"
+#include "report/not_modelled.h"
+#include "report/search_report.h"
+#include "report/text/table.h"
+#include "report/text/text.h"
+
+namespace tilewright {
+namespace {
+
+using explore::DesignRow;
+using explore::Standing;
+
+constexpr std::size_t kMostReasons = 10;
+
+std::string heading(const ExploreResult& result) {
+  std::vector<std::string> networks;
+  for (const ExploredNetwork& network : result.networks) {
+    const std::string times = network.weight == 1 ? "" : fmt::format("{} x ", network.weight);
+    networks.push_back(times + printable(network.name));
+  }
+  return fmt::format("{} on {} of {}, {}{}\n{}\n\n", fmt::join(networks, " + "),
+                     count_of(std::ssize(result.designs), "design"), printable(result.chip),
+                     result.schedule ? "scheduled" : "mapped by layer",
+                     result.objective ? " for " + goal_of(*result.objective) : "",
+                     printable(result.pricing));
+}
+
+std::string proof_of(const explore::Outcome& outcome) {
+  if (outcome.proven) return "proven";
+  return with_cut_off(
+      outcome.gap ? format_gap({.value = 1 + *outcome.gap, .lower_bound = 1}) : "no bound",
+      outcome.cut_off);
+}
+
+std::string front_table(const ExploreResult& result) {
+  if (const std::string why = why_incomplete(result.not_modelled); !why.empty()) {
+    return fmt::format("No design can be judged: {}.\n", printable(why));
+  }
+  if (result.front.empty()) return "No design was found that is feasible and within the limits.\n";
+  std::vector<Column> columns{{"design", Align::right}};
+  for (const std::string& name : result.parameters) columns.push_back({name, Align::right});
+  for (const char* title : {"area mm2", "energy", "cycles", "ms", "mW"}) {
+    columns.push_back({title, Align::right});
+  }
+  columns.push_back({"search"});
+  Table table(columns);
+  for (const int id : result.front) {
+    const DesignRow& row = result.designs[id - 1];
+    const explore::Outcome outcome = row.outcome.value_or(explore::Outcome{});
+    const auto [energy_pj, cycles] = outcome.total;
+    const auto rates = rates_of({.energy_pj = energy_pj, .cycles = cycles}, result.clock_mhz);
+    std::vector<std::string> cells{std::to_string(id)};
+    for (const std::string& value : row.values) cells.push_back(value.empty() ? "-" : value);
+    cells.insert(cells.end(),
+                 {format_fixed(row.area_mm2.value_or(0), 3), format_energy(energy_pj),
+                  format_fixed(cycles, 0), rates ? format_number(rates->milliseconds) : "",
+                  rates ? format_fixed(rates->milliwatts, 1) : "",
+                  proof_of(outcome) + (row.refitted() ? ", refitted" : "")});
+    table.add_row(cells);
+  }
+  return table.render();
+}
+
+// Bandwidths are often typed in GB/s, and reported as the chip holds them.
+std::string front_notes(const ExploreResult& result) {
+  if (result.front.empty()) return "";
+  std::string text = "\n'--design N' prints one as a chip file.";
+  const DesignRow& first = result.designs[result.front.front() - 1];
+  for (std::size_t p = 0; p < result.parameters.size(); ++p) {
+    const std::optional<double> bits = parse_number(first.values[p]);
+    if (result.parameters[p].find(".bandwidth") == std::string::npos || !bits) continue;
+    text += fmt::format(" Bandwidths are in bits a cycle: {} is {} GB/s.", first.values[p],
+                        format_number(*bits * result.clock_mhz / 8000));
+    break;
+  }
+  return text;
+}
+
+std::string counts(const ExploreResult& result) {
+  constexpr std::array kWords{"on the front", "dominated",  "skipped by their bounds",
+                              "over a limit", "infeasible", "pending",
+                              "incomplete"};
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < kWords.size(); ++i) {
+    const auto count =
+        std::ranges::count(result.designs, explore::kStandings[i], &DesignRow::standing);
+    if (count > 0) parts.push_back(fmt::format("{} {}", format_count(count), kWords[i]));
+  }
+  std::string text = fmt::format("\nDesigns: {}.\n", fmt::join(parts, ", "));
+  if (result.resumed > 0) text += fmt::format("{} came from the record.\n", result.resumed);
+  if (std::ranges::any_of(result.front,
+                          [&](int id) { return result.designs[id - 1].refitted(); })) {
+    text +=
+        "A refitted design keeps the limits with other mappings: those of least energy in time.\n";
+  }
+  const auto cut_off = std::ranges::count_if(
+      result.designs, [](const DesignRow& row) { return row.measured() && row.outcome->cut_off; });
+  if (cut_off > 0) {
+    text += fmt::format("Cut off: {}. 'search_seconds' gives more time.\n",
+                        count_of(cut_off, "design"));
+  }
+  const auto open = std::ranges::count_if(
+      result.designs, [](const DesignRow& row) { return row.measured() && !row.outcome->proven; });
+  if (open == 0) return text;
+  return text + fmt::format("Not proven: {}. A longer search could change the front.\n",
+                            count_of(open, "design"));
+}
+
+// Designs over a limit are listed only where nothing else is left.
+std::string reasons(const ExploreResult& result) {
+  std::string text;
+  std::size_t count = 0;
+  for (const DesignRow& row : result.designs) {
+    const bool listed = row.standing == Standing::infeasible ||
+                        (row.standing == Standing::pending && !row.reason.empty()) ||
+                        (row.standing == Standing::over_limit && result.front.empty());
+    if (!listed || ++count > kMostReasons) continue;
+    std::vector<std::string> values;
+    for (std::size_t p = 0; p < row.values.size(); ++p) {
+      if (!row.values[p].empty()) values.push_back(result.parameters[p] + " " + row.values[p]);
+    }
+    text += printable(fmt::format("  {} ({}): {}", row.id, fmt::join(values, ", "), row.reason));
+    text += '\n';
+  }
+  if (count > kMostReasons) {
+    text += fmt::format("  and {} more, which --csv and --json list\n", count - kMostReasons);
+  }
+  return text.empty() ? text : "\nReasons:\n" + text;
+}
+
+}  // namespace
+
+std::string to_text(const ExploreResult& result) {
+  return heading(result) + front_table(result) + front_notes(result) + counts(result) +
+         reasons(result) + not_modelled_text(result.not_modelled);
+}
+
+}  // namespace tilewright

@@ -1,0 +1,171 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "report/plan_report.h"
+#include "report/text/table.h"
+#include "report/text/text.h"
+
+namespace tilewright {
+namespace {
+
+constexpr std::size_t kMaxRows = 200;
+constexpr std::size_t kMaxPeakRows = 12;
+constexpr std::size_t kMaxNameBytes = 56;
+
+std::string bytes(Count count) { return format_count(count) + " B"; }
+
+// Converters join the names of fused operators, and the end tells them apart best.
+std::string shortened(const std::string& name) {
+  if (name.size() <= kMaxNameBytes) return name;
+  std::size_t start = name.size() - kMaxNameBytes;
+  while (start < name.size() && (name[start] & 0xc0) == 0x80) ++start;
+  return "..." + name.substr(start);
+}
+
+std::string buffer_table(const AreaPlan& area) {
+  const std::vector<Buffer>& buffers = area.ranges.problem.buffers;
+  const std::size_t rows = std::min(buffers.size(), kMaxRows);
+  std::vector<std::string> notes(rows);
+  for (const Sharing& sharing : used_sharing(area)) {
+    if (sharing.output >= std::ssize(notes)) continue;
+    const bool equal =
+        area.allocation.offsets[sharing.input] == area.allocation.offsets[sharing.output];
+    notes[sharing.output] =
+        fmt::format("{} #{}", equal ? "in place of" : "overlaps", sharing.input);
+  }
+  Table table({{"#", Align::right},
+               {"buffer"},
+               {"bytes", Align::right},
+               {"first", Align::right},
+               {"last", Align::right},
+               {"offset", Align::right},
+               {"shares"}});
+  for (std::size_t b = 0; b < rows; ++b) {
+    const std::size_t views = area.ranges.tensors.empty() ? 0 : area.ranges.tensors[b].size() - 1;
+    if (views > 0)
+      notes[b] +=
+          (notes[b].empty() ? "with " : ", with ") + count_of(static_cast<Count>(views), "view");
+    table.add_row({std::to_string(b), shortened(buffers[b].name), format_count(buffers[b].size),
+                   std::to_string(buffers[b].first), std::to_string(buffers[b].last),
+                   format_count(area.allocation.offsets[b]), notes[b]});
+  }
+  if (rows == buffers.size()) return table.render();
+  return table.render() + fmt::format("and {} more: --json and --csv list all\n",
+                                      format_count(std::ssize(buffers) - static_cast<Count>(rows)));
+}
+
+std::string peak_text(const Plan& plan, const AreaPlan& area) {
+  const Peak peak = peak_of(area);
+  if (peak.buffers.empty()) return "";
+  const std::string op = step_name(plan, peak.step);
+  Table table({{"buffer"}, {"bytes", Align::right}});
+  for (std::size_t row = 0; row < std::min(peak.buffers.size(), kMaxPeakRows); ++row) {
+    const Buffer& buffer = area.ranges.problem.buffers[peak.buffers[row]];
+    table.add_row({shortened(buffer.name), format_count(buffer.size)});
+  }
+  if (peak.buffers.size() > kMaxPeakRows)
+    table.add_row({fmt::format("and {} more", peak.buffers.size() - kMaxPeakRows)});
+  return fmt::format("\nPeak: {} at step {}{}\n{}", bytes(peak.bytes), peak.step,
+                     op.empty() ? "" : fmt::format(" ({})", printable(op)), table.render(2));
+}
+
+std::string verdict(Count found, Count bound) {
+  if (found == bound) return "proven";
+  if (bound == 0) return "no bound";
+  // Rounded up, so that a gap never reads as none.
+  const double gap = static_cast<double>(found - bound) / static_cast<double>(bound);
+  return fmt::format("lower bound {}, gap {:.2f}%", bytes(bound), std::ceil(gap * 1e4) / 100);
+}
+
+std::string arena_line(const Plan& plan, const AreaPlan& area) {
+  const Allocation& allocation = area.allocation;
+  return fmt::format("Arena{}: {}, {}\n",
+                     plan.areas.size() > 1 ? fmt::format(" '{}'", printable(name_of(area))) : "",
+                     bytes(allocation.arena),
+                     plan.kept ? "as the model's own plan has it"
+                               : verdict(allocation.arena, allocation.lower_bound));
+}
+
+std::string capacity_line(const Plan& plan, Count capacity) {
+  const Allocation& allocation = plan.areas.front().allocation;
+  if (allocation.fit == Fit::fits && !plan.unknown_needs.empty()) {
+    return fmt::format("{} of {} are left for what is unknown.\n",
+                       bytes(capacity - bytes_to_declare(plan)), bytes(capacity));
+  }
+  if (allocation.fit == Fit::fits) return fmt::format("It fits {}.\n", bytes(capacity));
+  std::vector<std::string> fitting;
+  for (const Declaration& declaration : plan.declarations) {
+    if (declaration.bytes <= capacity) fitting.push_back(declaration.kernels);
+  }
+  if (!fitting.empty()) {
+    return fmt::format("It fits {} only with these kernels: {}.\n", bytes(capacity),
+                       fmt::join(fitting, ", "));
+  }
+  if (allocation.fit == Fit::impossible)
+    return fmt::format("It cannot fit {}: proven.\n", bytes(capacity));
+  return fmt::format("No fit in {} was found, nor a proof that there is none.\n", bytes(capacity));
+}
+
+std::string order_line(const OperatorOrder& order) {
+  if (order.peak == order.given_peak) {
+    return fmt::format("Order: unchanged, with a peak of {}, {}\n", bytes(order.peak),
+                       verdict(order.peak, order.lower_bound));
+  }
+  return fmt::format("Order: the peak falls from {} to {}, {}\n", bytes(order.given_peak),
+                     bytes(order.peak), verdict(order.peak, order.lower_bound));
+}
+
+std::string order_table(const Plan& plan) {
+  Table table({{"step", Align::right}, {"operator"}});
+  for (Count step = 0; step < std::min<Count>(std::ssize(plan.steps), kMaxRows); ++step) {
+    table.add_row({std::to_string(step), step_name(plan, step)});
+  }
+  return table.render() + (plan.steps.size() > kMaxRows ? "and more: --json lists all\n\n" : "\n");
+}
+
+std::string declaration_text(const Plan& plan) {
+  if (plan.declarations.empty()) return "";
+  Table table({{"kernels"},
+               {"with scratch", Align::right},
+               {"runtime's own", Align::right},
+               {"declare", Align::right}});
+  for (const Declaration& declaration : plan.declarations) {
+    table.add_row({declaration.kernels, format_count(declaration.head),
+                   format_count(declaration.tail), format_count(declaration.bytes)});
+  }
+  const std::string kernels =
+      plan.declarations.size() > 1 ? "any of these" : "the " + plan.declarations.front().kernels;
+  std::string text = fmt::format("Declare: {} with {} kernels\n{}", bytes(bytes_to_declare(plan)),
+                                 kernels, table.render(2));
+  if (plan.unknown_needs.empty()) return text;
+  return text +
+         printable(fmt::format("Add what these need, which is unknown: {}",
+                               fmt::join(plan.unknown_needs, ", "))) +
+         '\n';
+}
+
+}  // namespace
+
+std::string to_text(const Plan& plan, std::optional<Count> capacity) {
+  std::string text = printable(plan.name);
+  if (plan.network && !plan.kept) text += fmt::format(", with reuse '{}'", name_of(plan.reuse));
+  text += "\n\n";
+  if (plan.order && plan.order->peak < plan.order->given_peak) text += order_table(plan);
+  for (const AreaPlan& area : plan.areas) {
+    if (plan.areas.size() > 1) text += fmt::format("Area '{}'\n", printable(name_of(area)));
+    text += buffer_table(area) + (plan.kept ? "" : peak_text(plan, area)) + '\n';
+  }
+  if (plan.order) text += order_line(*plan.order);
+  if (plan.split) {
+    text +=
+        fmt::format("Traffic: {} of {} stays in the slow memory, {}\n", bytes(plan.split->slow),
+                    bytes(plan.split->total), verdict(plan.split->slow, plan.split->lower_bound));
+  }
+  for (const AreaPlan& area : plan.areas) text += arena_line(plan, area);
+  text += declaration_text(plan);
+  return capacity ? text + capacity_line(plan, *capacity) : text;
+}
+
+}  // namespace tilewright

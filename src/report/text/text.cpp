@@ -1,0 +1,62 @@
+#include "report/text/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace tilewright {
+namespace {
+
+// fmt's debug format does the escaping. The characters of `kept` pass round it.
+std::string escape_all_but(std::string_view text, std::string_view kept) {
+  std::string escaped;
+  while (!text.empty()) {
+    const std::size_t length = std::min(text.find_first_of(kept), text.size());
+    const std::string quoted = fmt::format("{:?}", text.substr(0, length));
+    escaped.append(quoted, 1, quoted.size() - 2).append(text.substr(length, 1));
+    text.remove_prefix(std::min(length + 1, text.size()));
+  }
+  return escaped;
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) { return escape_all_but(text, "\"\\"); }
+
+std::string printable_lines(std::string_view text) { return escape_all_but(text, "\"\\\n"); }
+
+std::string format_fixed(double value, int decimals) {
+  std::string text = fmt::format("{:.{}f}", value, decimals);
+  const std::ptrdiff_t first_digit = value < 0 ? 1 : 0;
+  const auto point = static_cast<std::ptrdiff_t>(std::min(text.find('.'), text.size()));
+  for (std::ptrdiff_t at = point - 3; at > first_digit; at -= 3) text.insert(at, ",");
+  return text;
+}
+
+std::string format_number(double value) {
+  if (value == std::round(value)) return format_fixed(value, 0);
+  return std::abs(value) >= 1000 ? format_fixed(value, 1) : fmt::format("{:.4g}", value);
+}
+
+std::string format_percent(double fraction) { return format_fixed(100 * fraction, 1) + "%"; }
+
+std::string count_of(Count count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+}
+
+EnergyUnit unit_for(double pj) {
+  constexpr std::array<EnergyUnit, 4> kUnits{{{"J", 1e12}, {"mJ", 1e9}, {"µJ", 1e6}, {"nJ", 1e3}}};
+  for (const EnergyUnit& unit : kUnits) {
+    if (pj >= unit.pj) return unit;
+  }
+  return {"pJ", 1};
+}
+
+std::string format_energy(double pj) {
+  const EnergyUnit unit = unit_for(pj);
+  return fmt::format("{} {}", format_number(pj / unit.pj), unit.name);
+}
+
+}  // namespace tilewright

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/base/count.h"
+
+namespace tilewright {
+
+// Valid UTF-8 on one line, which cannot steer a terminal: all else becomes an escape, as "\x1b".
+std::string printable(std::string_view text);
+
+// The same for each line of a message.
+std::string printable_lines(std::string_view text);
+
+// "1,234.50".
+std::string format_fixed(double value, int decimals);
+
+// A whole number in full, and any other to about four digits: "1,234,567", "12.35", "0.06".
+std::string format_number(double value);
+
+// "87.5%", from 0.875.
+std::string format_percent(double fraction);
+
+// "1 layer", "2 layers".
+std::string count_of(Count count, std::string_view noun);
+
+struct EnergyUnit {
+  std::string_view name;
+  double pj = 1;
+};
+
+// The largest unit in which `pj` is at least 1.
+EnergyUnit unit_for(double pj);
+
+// "1.234 mJ".
+std::string format_energy(double pj);
+
+}  // namespace tilewright

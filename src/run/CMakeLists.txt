@@ -1,3 +1,0 @@
-tilewright_module(run LIGHT USES core sim model threads mapper calibrate memory network costs
-  explore io_base io_builtin io_csv io_costs io_native io_measurements io_saved io_schedule
-  io_space io_tflite io_timeloop io)

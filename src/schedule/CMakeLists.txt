@@ -1,0 +1,1 @@
+tilewright_module(schedule USES core model search mapper memory)

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "schedule/scheduler.h"
+
+namespace tilewright::sched {
+
+inline constexpr double kDefaultSeconds = 8;
+
+struct Trial {
+  Scheduled found;
+  Schedule layer_by_layer;
+};
+
+// One search, which knows no deadline. Where energy is the aim, each cycle counts as so much more.
+Trial search_once(const Dataflow& flow, const ScheduleOptions& options, double pj_per_cycle);
+
+// Searches at several prices of time, and splices the schedules wherever they keep the same values
+// in the same memories. Layer by layer is held to the deadline too, or else is its fastest.
+Scheduled search_on_time(const Dataflow& flow, const ScheduleOptions& options, double deadline);
+
+}  // namespace tilewright::sched

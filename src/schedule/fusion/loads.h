@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/schedule/step_graph.h"
+
+namespace tilewright::sched {
+
+// Inputs and constants lie off chip, so each of their readers fetches them again. This gives every
+// one that has several readers and could fit on chip a step that loads it once. The copy is then a
+// value like any other.
+Dataflow with_loads(Dataflow flow);
+
+bool has_loads(const Dataflow& flow);
+
+}  // namespace tilewright::sched

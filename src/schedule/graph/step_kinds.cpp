@@ -1,0 +1,96 @@
+#include "schedule/graph/step_kinds.h"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+
+namespace tilewright::sched {
+namespace {
+
+void sign_list(const auto& numbers, Signature& signature) {
+  signature.push_back(std::ssize(numbers));
+  for (const auto number : numbers) signature.push_back(number);
+}
+
+void sign_einsum(const Layer& layer, Signature& signature) {
+  signature.push_back(static_cast<Count>(layer.kind));
+  signature.push_back(std::ssize(layer.dimensions));
+  for (const Dimension& dimension : layer.dimensions) signature.push_back(dimension.sequential);
+  for (const Operand& operand : layer.operands) {
+    signature.insert(signature.end(),
+                     {static_cast<Count>(operand.role), operand.bits, std::ssize(operand.indices)});
+    const auto& [share, pattern] = operand.density;
+    signature.insert(signature.end(), {std::bit_cast<Count>(share), pattern.kept, pattern.of});
+    for (const Index& index : operand.indices) {
+      signature.push_back(std::ssize(index.terms));
+      for (const Term& term : index.terms) {
+        signature.insert(signature.end(), {term.dimension, term.coefficient});
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void sign_shape(const Layer& layer, Signature& signature) {
+  for (const Dimension& dimension : layer.dimensions) signature.push_back(dimension.size);
+  for (const Operand& operand : layer.operands) {
+    for (const Index& index : operand.indices) {
+      signature.insert(signature.end(), {index.pad_before, index.extent.value_or(kNone)});
+    }
+  }
+}
+
+int NestKinds::of(const Step& step) {
+  const Problem& problem = step.problem;
+  const auto rules = std::ranges::find(constraints_, step.constraints) - constraints_.begin();
+  if (rules == std::ssize(constraints_)) constraints_.push_back(step.constraints);
+  Signature signature{rules, problem.partial_bits};
+  sign_list(problem.compute.name, signature);
+  sign_einsum(problem.layer, signature);
+  // Which axis a layout's word names can depend on the sizes.
+  for (const std::vector<Arrangement>& arrangements : problem.arrangements) {
+    for (const Arrangement& own : arrangements) {
+      sign_list(own.axes, signature);
+      sign_list(own.multiples, signature);
+      signature.push_back(own.swept);
+    }
+  }
+  // Constraints may name these.
+  for (const Dimension& dimension : problem.layer.dimensions) sign_list(dimension.name, signature);
+  for (const Operand& operand : problem.layer.operands) sign_list(operand.name, signature);
+  return kinds_.try_emplace(std::move(signature), kinds_.size()).first->second;
+}
+
+std::vector<int> step_kinds(const Dataflow& flow) {
+  NestKinds nests;
+  std::map<Signature, int> known;
+  std::vector<int> kinds;
+  for (const Step& step : flow.steps) {
+    Signature signature{nests.of(step), step.mapped};
+    for (const double riding : {step.rider_pj, step.rider_cycles, step.side_cycles}) {
+      signature.push_back(std::bit_cast<Count>(riding));
+    }
+    if (step.opaque()) signature.push_back(std::ssize(kinds));
+    sign_einsum(step.layer, signature);
+    sign_shape(step.layer, signature);
+    for (const Access& access : step.accesses) {
+      const Value& value = flow.values[access.value];
+      signature.insert(signature.end(),
+                       {access.aligned, value.bits, value.offchip, value.movable,
+                        static_cast<Count>(value.storage), value.first == std::ssize(kinds)});
+      sign_list(access.shape, signature);
+      sign_list(value.shape, signature);
+      sign_list(value.hosts, signature);
+      sign_list(value.roles.values, signature);
+      for (const Stored& stored : value.stored) {
+        sign_list(stored.multiples, signature);
+        signature.push_back(std::bit_cast<Count>(stored.packed));
+      }
+    }
+    kinds.push_back(known.try_emplace(std::move(signature), known.size()).first->second);
+  }
+  return kinds;
+}
+
+}  // namespace tilewright::sched

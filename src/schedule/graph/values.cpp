@@ -1,0 +1,103 @@
+// The lives of values, where each may stay, and how it is stored there.
+#include <algorithm>
+
+#include "schedule/graph/lowering.h"
+
+namespace tilewright::sched {
+namespace {
+
+bool can_host(const Dataflow& flow, const Step& step, int operand, int memory) {
+  if (operand >= step.mapped) return true;
+  const Operand& held = step.layer.operands[operand];
+  const Memory& host = flow.memories[memory];
+  const auto bypasses = [&](const MemoryRule& rule) {
+    return rule.memory == host.name && (std::ranges::count(rule.bypass, held.name) > 0 ||
+                                        std::ranges::count(rule.bypass, name_of(held.role)) > 0);
+  };
+  return std::ranges::count(step.memories, memory) > 0 && host.holds[held.role] &&
+         std::ranges::none_of(step.constraints.memories, bypasses);
+}
+
+struct Uses {
+  int writes = 0;
+  int first_read = kMaxSteps;
+  bool opaque = false;
+};
+
+void find_lives(Dataflow& flow, std::vector<Uses>& uses) {
+  const auto use = [&](int step, int id, bool written) {
+    Value& value = flow.values[id];
+    value.last = std::max(value.last, step);
+    if (written && uses[id].writes++ == 0 && uses[id].first_read > step) value.first = step;
+    if (!written) uses[id].first_read = std::min(uses[id].first_read, step);
+  };
+  for (int s = 0; s < flow.step_count(); ++s) {
+    const Step& step = flow.steps[s];
+    for (int o = static_cast<int>(step.accesses.size()) - 1; o >= 0; --o) {
+      use(s, step.accesses[o].value, o == 0);
+      std::erase_if(flow.values[step.accesses[o].value].hosts,
+                    [&](int memory) { return !can_host(flow, step, o, memory); });
+    }
+    if (step.sums != kNone) {
+      std::erase_if(flow.values[step.sums].hosts,
+                    [&](int memory) { return !can_host(flow, step, 0, memory); });
+    }
+    for (const bool written : {false, true}) {
+      for (const int value : written ? step.opaque_writes : step.opaque_reads) {
+        use(s, value, written);
+        uses[value].opaque = true;
+      }
+    }
+  }
+}
+
+// The first layer that sees a value in its own shape decides how each memory stores it.
+void find_layouts(Dataflow& flow) {
+  std::vector<std::vector<bool>> decided(flow.values.size());
+  const auto decide = [&](int id, const Step& step, int operand, bool partial) {
+    Value& value = flow.values[id];
+    if (value.shape != step.accesses[operand].shape) return;
+    value.stored.resize(flow.memories.size());
+    decided[id].resize(flow.memories.size());
+    for (int m = 0; m < std::ssize(step.memories); ++m) {
+      if (decided[id][step.memories[m]]) continue;
+      decided[id][step.memories[m]] = true;
+      value.stored[step.memories[m]] = {step.problem.arrangement_in(m, operand).multiples,
+                                        step.problem.packed_in(m, operand, partial)};
+    }
+  };
+  for (const Step& step : flow.steps) {
+    if (step.problem.arrangements.empty()) continue;
+    for (int o = 0; o < step.mapped; ++o) decide(step.accesses[o].value, step, o, false);
+    if (step.sums != kNone) decide(step.sums, step, 0, true);
+  }
+}
+
+}  // namespace
+
+void settle_values(Dataflow& flow) {
+  const int end = flow.step_count();
+  for (Value& value : flow.values) {
+    const bool outlives = value.last >= end || value.storage != Storage::activation;
+    value.first = kNone;
+    value.last = outlives ? end : kNone;
+    value.hosts.clear();
+    for (int m = value.offchip + 1; m < flow.memory_count(); ++m) {
+      const RoleSet& holds = flow.memories[m].holds;
+      const bool suits = value.roles != RoleSet{} || holds[Role::input];
+      if (flow.arenas[m] && suits) value.hosts.push_back(m);
+    }
+  }
+  std::vector<Uses> uses(flow.values.size());
+  find_lives(flow, uses);
+  find_layouts(flow);
+  for (std::size_t v = 0; v < uses.size(); ++v) {
+    Value& value = flow.values[v];
+    if (value.storage != Storage::activation) value.first = kNone;
+    if (uses[v].opaque) value.hosts.clear();
+    value.movable = value.first != kNone && value.last < end && value.last > value.first &&
+                    uses[v].writes == 1 && !uses[v].opaque;
+  }
+}
+
+}  // namespace tilewright::sched

@@ -1,0 +1,357 @@
+#include "schedule/search/search.h"
+
+#include <algorithm>
+#include <set>
+
+#include "schedule/fusion/geometry.h"
+#include "schedule/search/countdown.h"
+
+namespace tilewright::sched {
+namespace {
+
+constexpr std::size_t kMostStates = 48;   // At one point.
+constexpr std::size_t kMostOptions = 12;  // Of one choice, unless the scope is complete.
+constexpr int kMostRounds = 400;
+constexpr double kProofTolerance = 1e-7;
+
+// Guesses count for more as rounds go by, so that near ties do not keep the search going.
+double inflation_after(int rounds) { return 1 + (0.0005 * rounds * rounds); }
+
+Decision decision_of(int first, int steps, const Variant& variant, int result_memory) {
+  return {first,        first + steps, variant.loops, variant.buffer_memory, variant.holds_weights,
+          result_memory};
+}
+
+// Zeros and compression can save work and traffic that a floor would count.
+bool is_dense(const Problem& problem) {
+  return problem.arrangements.empty() &&
+         std::ranges::all_of(problem.layer.operands,
+                             [](const Operand& operand) { return operand.density.share == 1; });
+}
+
+}  // namespace
+
+Search::Search(const Catalog& catalog, KernelMapper& mapper, Room capacities,
+               const std::atomic<bool>* stop)
+    : catalog_(catalog),
+      flow_(catalog.flow()),
+      mapper_(mapper),
+      capacities_(std::move(capacities)),
+      stop_(stop),
+      complete_(catalog.scope().complete) {
+  build();
+}
+
+void Search::build() {
+  const std::vector<Room> loads = loads_of(flow_, catalog_.scope().homes);
+  states_.resize(flow_.steps.size() + 1);
+  states_.front()[{}] = 0;
+  reach_.push_back(0);
+  for (int first = 0; first < flow_.step_count(); ++first) {
+    // The state with nothing on chip always goes on, so that layer by layer stays in the space.
+    std::vector<std::pair<double, const Residents*>> order;
+    for (const auto& [residents, state] : states_[first]) {
+      order.emplace_back(residents.empty() ? -1 : reach_[state], &residents);
+    }
+    std::ranges::stable_sort(order, {}, [](const auto& entry) { return entry.first; });
+    complete_ = complete_ && order.size() <= kMostStates;
+    order.resize(std::min(order.size(), kMostStates));
+    for (const auto& [reach, residents] : order) {
+      add_arcs(first, states_[first].at(*residents), *residents, loads[first]);
+    }
+    states_[first].clear();
+  }
+}
+
+void Search::add_arcs(int first, int state, const Residents& residents, const Room& load) {
+  Room used = load;
+  for (const auto& [id, memory] : residents) {
+    used[flow_.values[id].offchip] -= block_size(flow_, id, flow_.values[id].offchip);
+    used[memory] += block_size(flow_, id, memory);
+  }
+  Room free = capacities_;
+  for (int m = 0; m < flow_.memory_count(); ++m) {
+    if (!take(free, m, used[m])) return;
+  }
+  const auto add = [&](const Run& run, int result, int memory) {
+    Residents after = residents;
+    if (memory != kNone) after.emplace_back(result, memory);
+    Choice choice{.first = first, .run = &run, .result_memory = memory, .free = free};
+    for (const Terminal& terminal : run.terminals) {
+      const auto resident = std::ranges::find(after, terminal.value, &std::pair<int, int>::first);
+      choice.homes.push_back(resident == after.end() ? catalog_.scope().homes[terminal.value]
+                                                     : resident->second);
+    }
+    const int id = choice_for(std::move(choice));
+    if (choices_[id].options.empty()) return;
+    std::erase_if(after,
+                  [&](const auto& entry) { return flow_.values[entry.first].last <= run.last; });
+    const auto [next, added] = states_[run.last + 1].try_emplace(std::move(after), reach_.size());
+    if (added) reach_.push_back(kNever);
+    reach_[next->second] =
+        std::min(reach_[next->second], reach_[state] + choices_[id].options.front().guess);
+    arcs_.push_back({state, next->second, id, first});
+    if (residents.empty() && memory == kNone && run.last == first) alone_.emplace_back(id, 0);
+  };
+  for (const Run& run : catalog_.runs_from(first)) {
+    add(run, kNone, kNone);
+    if (!catalog_.scope().on_chip) continue;
+    for (const int result : newborn(flow_, run.last)) {
+      if (!flow_.values[result].movable) continue;
+      for (const int memory : flow_.values[result].hosts) add(run, result, memory);
+    }
+  }
+}
+
+int Search::choice_for(Choice choice) {
+  const Run& run = *choice.run;
+  Signature signature{run.kind, choice.result_memory};
+  signature.insert(signature.end(), choice.homes.begin(), choice.homes.end());
+  signature.insert(signature.end(), choice.free.begin(), choice.free.end());
+  const auto [entry, added] = known_.try_emplace(std::move(signature), choices_.size());
+  if (!added) return entry->second;
+
+  Room left = choice.free;
+  for (const int id : newborn(flow_, run.last)) {
+    const int home =
+        choice.result_memory == kNone ? flow_.values[id].offchip : choice.result_memory;
+    take(left, home, block_size(flow_, id, home));
+  }
+  for (const Variant& variant : catalog_.variants_of(run)) {
+    if (!std::ranges::equal(variant.room, left, std::less_equal{})) continue;
+    choice.options.push_back({&variant, catalog_.guess(run, variant, choice.homes)});
+  }
+  std::ranges::stable_sort(choice.options, {}, &Option::guess);
+  if (!catalog_.scope().complete && choice.options.size() > kMostOptions) {
+    choice.options.resize(kMostOptions);
+    choice.options.shrink_to_fit();
+  }
+  choices_.push_back(std::move(choice));
+  return entry->second;
+}
+
+std::vector<double> Search::distances(const std::vector<double>& lengths, bool backwards) const {
+  std::vector<double> distance(reach_.size(), kNever);
+  if (!backwards) {
+    distance[0] = 0;
+    for (const Arc& arc : arcs_) {
+      distance[arc.to] = std::min(distance[arc.to], distance[arc.from] + lengths[arc.choice]);
+    }
+    return distance;
+  }
+  for (const auto& [residents, end] : states_.back()) distance[end] = 0;
+  for (auto arc = arcs_.rbegin(); arc != arcs_.rend(); ++arc) {
+    distance[arc->from] = std::min(distance[arc->from], distance[arc->to] + lengths[arc->choice]);
+  }
+  return distance;
+}
+
+std::optional<std::vector<const Search::Arc*>> Search::shortest(
+    const std::vector<double>& lengths) const {
+  const std::vector<double> to_go = distances(lengths, true);
+  if (to_go[0] == kNever) return std::nullopt;
+  std::vector<const Arc*> path;
+  int state = 0;
+  for (const Arc& arc : arcs_) {
+    if (arc.from != state || to_go[arc.to] + lengths[arc.choice] > to_go[state]) continue;
+    path.push_back(&arc);
+    state = arc.to;
+  }
+  return path;
+}
+
+std::vector<Search::Pick> Search::guessed_on_shortest(double inflation) const {
+  std::vector<double> lengths;
+  for (const Choice& choice : choices_) {
+    const bool open = choice.next < choice.options.size();
+    lengths.push_back(
+        std::min(choice.cost, open ? inflation * choice.options[choice.next].guess : kNever));
+  }
+  std::set<Pick> picks;
+  for (const Arc* arc : shortest(lengths).value_or(std::vector<const Arc*>{})) {
+    const Choice& choice = choices_[arc->choice];
+    if (lengths[arc->choice] < choice.cost) picks.emplace(arc->choice, choice.next);
+  }
+  return {picks.begin(), picks.end()};
+}
+
+void Search::price(const std::vector<Pick>& picks, double seconds) {
+  std::vector<Group> groups;
+  for (const auto& [id, option] : picks) {
+    const Choice& choice = choices_[id];
+    const std::vector<Terminal>& terminals = choice.run->terminals;
+    const auto home_of = [&](int value) {
+      const auto terminal = std::ranges::find(terminals, value, &Terminal::value);
+      return terminal == terminals.end() ? catalog_.scope().homes[value]
+                                         : choice.homes[terminal - terminals.begin()];
+    };
+    const Decision decision = decision_of(choice.first, choice.run->last - choice.first,
+                                          *choice.options[option].variant, choice.result_memory);
+    groups.push_back(lay_out_group(flow_, decision, home_of, choice.free).value());
+  }
+  std::vector<Group*> all;
+  for (Group& group : groups) all.push_back(&group);
+  const std::vector<KernelMapper::Outcome> outcomes = mapper_.map(flow_, all, seconds);
+  for (std::size_t i = 0; i < picks.size(); ++i) {
+    Choice& choice = choices_[picks[i].first];
+    Option& option = choice.options[picks[i].second];
+    const Bill bill = outcomes[i].mapped ? bill_of(flow_, groups[i]) : Bill{};
+    const double cost = outcomes[i].mapped ? catalog_.goal().of(bill.cost) : kNever;
+    // The mapper pays for time that a wait for riders would take anyway, so a slower nest of less
+    // energy may save up to the price of that wait.
+    const double unseen = bill.waiting_cycles *
+                          ((catalog_.goal().per_pj * flow_.leakage_pj) + mapper_.pj_per_cycle());
+    option.priced = true;
+    option.bound = outcomes[i].slack == kNever ? 0 : cost - outcomes[i].slack - unseen;
+    if (cost < choice.cost) choice.best = option.variant;
+    choice.cost = std::min(choice.cost, cost);
+    while (choice.next < choice.options.size() && choice.options[choice.next].priced) ++choice.next;
+  }
+}
+
+std::optional<std::vector<Decision>> Search::best() const {
+  std::vector<double> lengths;
+  for (const Choice& choice : choices_) lengths.push_back(choice.cost);
+  const auto path = shortest(lengths);
+  if (!path) return std::nullopt;
+  std::vector<Decision> decisions;
+  for (const Arc* arc : *path) {
+    const Choice& choice = choices_[arc->choice];
+    decisions.push_back(decision_of(arc->first, choice.run->last - choice.first, *choice.best,
+                                    choice.result_memory));
+  }
+  return decisions;
+}
+
+std::optional<std::vector<Decision>> Search::find(double seconds) {
+  const Countdown time(seconds);
+  if (catalog_.scope().on_chip) {
+    const std::set<Pick> alone(alone_.begin(), alone_.end());
+    price({alone.begin(), alone.end()}, seconds / 3);
+  }
+  int costly_rounds = 0;
+  for (int round = 0;; ++round) {
+    const bool late = time.left() == 0 || (stop_ != nullptr && *stop_);
+    const std::vector<Pick> picks = guessed_on_shortest(inflation_after(costly_rounds));
+    if (picks.empty()) break;
+    cut_off_ = round > 0 && (late || round >= kMostRounds) && best();
+    if (cut_off_) break;
+    const int searches = mapper_.searches();
+    price(picks, time.left() / 3);
+    // Where memory is the aim, the cost only breaks ties, and is not worth many rounds.
+    if (mapper_.searches() > searches) costly_rounds += catalog_.scope().on_chip ? 1 : 8;
+  }
+  return best();
+}
+
+// Tiles cover every point at least once, so they do all the work of the whole layers, and touch at
+// its home every element of each terminal and constant.
+double Search::floor_of(const Choice& choice) const {
+  Cost floor;
+  std::set<int> seen;
+  for (int s = choice.first; s <= choice.run->last; ++s) {
+    const Step& step = flow_.steps[s];
+    if (!is_dense(step.problem)) continue;
+    if (step.mapped > 0) {
+      const Problem& problem = step.problem;
+      floor +=
+          Cost{problem.compute.pj, problem.compute.cycles / static_cast<double>(problem.units())} *
+          static_cast<double>(step.layer.points());
+    }
+    for (int o = 0; o < std::ssize(step.accesses); ++o) {
+      const int id = step.accesses[o].value;
+      const Value& value = flow_.values[id];
+      if ((value.first >= choice.first && value.first < choice.run->last) ||
+          !seen.insert(id).second) {
+        continue;
+      }
+      const std::vector<Terminal>& terminals = choice.run->terminals;
+      const auto terminal = std::ranges::find(terminals, id, &Terminal::value);
+      const int home = terminal == terminals.end() ? catalog_.scope().homes[id]
+                                                   : choice.homes[terminal - terminals.begin()];
+      const Memory& memory = flow_.memories[home];
+      if (memory.assume.whole_accesses || memory.assume.multicast == Multicast::diagonal) continue;
+      const Operand& operand = step.layer.operands[o];
+      const int bits = std::min(flow_.bits_in(id, home), memory.stored_bits[operand.role] > 0
+                                                             ? memory.stored_bits[operand.role]
+                                                             : operand.bits);
+      floor.energy_pj += direct_price(flow_, home, operand.role, o == 0).energy_pj * bits *
+                         static_cast<double>(elements_touched(step.layer, operand)) *
+                         std::min(1.0, value.paid_share(home));
+    }
+  }
+  return catalog_.goal().of(floor);
+}
+
+std::vector<Search::Pick> Search::not_ruled_out(bool& settled) const {
+  std::vector<double> costs;
+  std::vector<double> floors;
+  std::vector<double> bounds;
+  for (const Choice& choice : choices_) {
+    costs.push_back(choice.cost);
+    floors.push_back(floor_of(choice));
+    double bound = kNever;
+    for (const Option& option : choice.options) {
+      bound = std::min(bound, std::max(option.bound, floors.back()));
+    }
+    bounds.push_back(bound);
+  }
+  const double target = distances(costs, true)[0] * (1 - kProofTolerance);
+  const std::vector<double> so_far = distances(bounds, false);
+  const std::vector<double> to_go = distances(bounds, true);
+  settled = to_go[0] >= target;
+  std::set<Pick> picks;
+  for (const Arc& arc : arcs_) {
+    if (so_far[arc.from] + floors[arc.choice] + to_go[arc.to] >= target) continue;
+    const std::vector<Option>& options = choices_[arc.choice].options;
+    for (std::size_t o = 0; o < options.size(); ++o) {
+      if (!options[o].priced) picks.emplace(arc.choice, o);
+    }
+  }
+  return {picks.begin(), picks.end()};
+}
+
+// Lone steps go first: they are few, and their prices tighten the bounds around all other arcs.
+bool Search::prove(int most, double seconds) {
+  constexpr std::size_t kBatch = 32;
+  if (!complete_) return false;
+  const Countdown time(seconds);
+  while (true) {
+    bool settled = false;
+    std::vector<Pick> picks = not_ruled_out(settled);
+    if (picks.empty() || settled) return settled;
+    const auto lone = [&](const Pick& pick) {
+      return choices_[pick.first].run->last == choices_[pick.first].first;
+    };
+    if (std::ranges::any_of(picks, lone)) std::erase_if(picks, std::not_fn(lone));
+    if (std::ssize(picks) > most) return false;
+    if (time.left() == 0 || (stop_ != nullptr && *stop_)) {
+      cut_off_ = true;
+      return false;
+    }
+    picks.resize(std::min(picks.size(), kBatch));
+    price(picks, time.left() / 2);
+  }
+}
+
+Count least_load(const Catalog& catalog, int memory) {
+  const Dataflow& flow = catalog.flow();
+  const std::vector<Room> loads = loads_of(flow, catalog.scope().homes);
+  std::vector<Count> least(flow.steps.size() + 1, kUnlimited);
+  least[0] = loads[0][memory];
+  for (int first = 0; first < flow.step_count(); ++first) {
+    for (const Run& run : catalog.runs_from(first)) {
+      Count load = loads[first][memory];
+      for (const int id : newborn(flow, run.last)) {
+        if (flow.values[id].offchip == memory) load = plus(load, block_size(flow, id, memory));
+      }
+      for (const Variant& variant : catalog.variants_of(run)) {
+        const Count peak = std::max(least[first], plus(load, variant.room[memory]));
+        least[run.last + 1] = std::min(least[run.last + 1], peak);
+      }
+    }
+  }
+  return least.back();
+}
+
+}  // namespace tilewright::sched

@@ -1,0 +1,6 @@
+if(TILEWRIGHT_RACES)
+  tilewright_module(search EXCEPT pooled_threads.cpp)
+else()
+  find_package(TBB REQUIRED)
+  tilewright_module(search EXCEPT plain_threads.cpp LIBRARIES TBB::tbb)
+endif()

@@ -1,6 +1,0 @@
-if(TILEWRIGHT_RACES)
-  tilewright_module(threads EXCEPT pooled.cpp)
-else()
-  find_package(TBB REQUIRED)
-  tilewright_module(threads EXCEPT plain.cpp LIBRARIES TBB::tbb)
-endif()

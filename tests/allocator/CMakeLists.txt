@@ -1,1 +1,0 @@
-tilewright_test(allocator tilewright_memory tilewright_io_base tilewright_io_csv)

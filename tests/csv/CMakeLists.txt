@@ -1,1 +1,0 @@
-tilewright_test(csv tilewright_io_csv)

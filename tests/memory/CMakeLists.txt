@@ -1,0 +1,1 @@
+tilewright_test(memory tilewright_memory tilewright_io_base tilewright_io_csv)

@@ -1,1 +1,0 @@
-tilewright_test(peer_files tilewright_io tilewright_model)

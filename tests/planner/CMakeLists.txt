@@ -1,1 +1,0 @@
-tilewright_test(planner tilewright_memory)

@@ -1,0 +1,53 @@
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <stdexcept>
+
+#include "search/threads.h"
+
+namespace tilewright {
+namespace {
+
+TEST(Workers, EachRunsOnceAndSoDoTheirs) {
+  std::atomic<int> calls = 0;
+  run_workers(2, Waiting::helps, [&] { run_workers(3, Waiting::stays, [&] { ++calls; }); });
+  run_workers(0, Waiting::helps, [&] { ++calls; });
+  EXPECT_EQ(calls, 6);
+}
+
+TEST(Workers, KeepToTheInnermostLimit) {
+  const int all = usable_threads();
+  EXPECT_EQ(usable_threads(all + 1), all);
+  limit_threads(1, [] {
+    run_workers(2, Waiting::helps, [] { EXPECT_EQ(usable_threads(), 1); });
+    limit_threads(2, [] { EXPECT_EQ(usable_threads(), 1); });
+  });
+  EXPECT_EQ(usable_threads(), all);
+}
+
+TEST(Workers, PassOnAnException) {
+  const auto fail = [] {
+    run_workers(3, Waiting::stays, [] { throw std::range_error("worker"); });
+  };
+  EXPECT_THROW(limit_threads(0, fail), std::range_error);
+}
+
+#ifdef TILEWRIGHT_RACES
+extern "C" const char* __tsan_default_options() { return "halt_on_error=1"; }
+
+// If workers were serialised, or reports were hidden, every other test would pass in vain.
+TEST(WorkersDeathTest, ThreadSanitizerFindsARaceBetweenThem) {
+  const auto race = [] {
+    std::atomic<int> started = 0;
+    int unguarded = 0;
+    run_workers(2, Waiting::stays, [&] {
+      for (++started; started < 2;) continue;
+      for (int i = 0; i < 100'000; ++i) ++unguarded;
+    });
+  };
+  EXPECT_DEATH(race(), "ThreadSanitizer: data race");
+}
+#endif
+
+}  // namespace
+}  // namespace tilewright

@@ -1,1 +1,0 @@
-tilewright_test(timing tilewright_model tilewright_sim)
