@@ -2,11 +2,10 @@
 
 import inspect
 import os
-import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias, TypedDict
+from typing import Any, Protocol, TypeAlias, TypedDict, cast
 
 from . import _core, _yaml
 from ._errors import BadInput, Notice
@@ -53,14 +52,15 @@ def _encode(value: object) -> bytes:
     return str(_yaml.plain(value)).encode()
 
 
-def _encode_all(named: Mapping[str, object] | None) -> dict[bytes, bytes]:
-    return {_encode(name): _encode(value) for name, value in (named or {}).items()}
-
-
-def _encode_shape(shape: Sequence[int] | str) -> list[bytes]:
+def _encode_shape(shape: Sequence[int] | str) -> bytes:
     """A text is read as by --shape, and not as a sequence of digits."""
-    sizes = re.split("[xX,]", shape) if isinstance(shape, str) else shape
-    return [_encode(size) for size in sizes]
+    return _encode(shape) if isinstance(shape, str) else b"x".join(map(_encode, shape)) or b"()"
+
+
+def listed(names: Names | None) -> list[bytes]:
+    if names is None:
+        return []
+    return [_encode(name) for name in ([names] if isinstance(names, str) else names)]
 
 
 def _refuse(keyword: str) -> None:
@@ -79,8 +79,8 @@ def warn(notices: list[str]) -> None:
         warnings.warn(notice, Notice, stacklevel=level)
 
 
-class Request:
-    """The fields of the engine's `Call`, in bytes."""
+class Call:
+    """The keywords from which the engine fills a command's request."""
 
     def __init__(
         self,
@@ -94,45 +94,44 @@ class Request:
         for keyword in load.keys() - LoadOptions.__annotations__.keys():
             _refuse(keyword)
         self.held: dict[bytes, bytes] = {}
-        self.workloads = self.names(workload, "workload")
-        self.chips = self.names(arch, "chip")
-        self.mappings = self.names(mapping, "mapping")
-        selected = [layers] if isinstance(layers, str) else layers
-        self.layers = [] if selected is None else [_encode(name) for name in selected]
-        if selected is not None and not self.layers:
-            raise BadInput("the list of layers is empty\n  pass None for all of them")
-        self.dims = _encode_all(load.get("dims"))
-        self.densities = _encode_all(load.get("densities"))
-        self.shapes = {
-            _encode(name): _encode_shape(shape)
-            for name, shape in (load.get("shapes") or {}).items()
+        self.keywords: dict[str, bytes | list[bytes] | dict[bytes, bytes]] = {
+            "workload": self.names(workload, "workload"),
+            "arch": self.names(arch, "chip"),
+            "mapping": self.names(mapping, "mapping"),
+            "layers": listed(layers),
         }
-        self.options: dict[bytes, bytes] = {}
+        if layers is not None and not self.keywords["layers"]:
+            raise BadInput("the list of layers is empty\n  pass None for all of them")
+        shapes = {name: _encode_shape(shape) for name, shape in (load.get("shapes") or {}).items()}
+        self._set(**{**load, "shapes": shapes})
         self.output: dict[str, bytes] = {}  # These two are filled even after Ctrl-C.
         self.notices: list[str] = []
-        self.poll: Callable[[], None] = lambda: None  # Called often; what it raises stops the work.
-        self._set(bits=load.get("bits"))
+        self.cluster: Callable[[_core.Sweep], None] | None = None
+        self.progress: Callable[[str], None] | None = None
 
     def hold(self, name: str, content: bytes) -> bytes:
         """Gives bytes in memory a name, which messages use as they would a file's."""
         self.held[f"<{name}>".encode()] = content
         return f"<{name}>".encode()
 
-    def run(self, command: str, **options: object) -> dict[str, bytes]:
-        """An option that is None or False is not given."""
-        self._set(**options)
+    def run(self, command: str, **keywords: object) -> dict[str, bytes]:
+        """A keyword that is None or False is not given."""
+        self._set(**keywords)
         try:
-            _core.run(command, self, self.output, self.notices)
+            _core.run(command, self)
         except Exception:  # Not Ctrl-C, which a notice that is an error would replace.
             warn(self.notices)
             raise
         warn(self.notices)
         return self.output
 
-    def _set(self, **options: object) -> None:
-        for keyword, value in options.items():
-            if value is not None and value is not False:
-                self.options[keyword.encode()] = _encode(value)
+    def _set(self, **keywords: object) -> None:
+        for keyword, value in keywords.items():
+            if keyword in ("dims", "shapes", "densities"):
+                named = cast("Mapping[str, object]", value or {})
+                self.keywords[keyword] = {_encode(name): _encode(named[name]) for name in named}
+            elif value is not None and value is not False:
+                self.keywords[keyword] = _encode(value)
 
     def names(self, sources: Sources | None, noun: str) -> list[bytes]:
         if sources is None:
@@ -161,6 +160,4 @@ def _as_file(keys: Mapping[str, Any]) -> Mapping[str, Any]:
 
 def save(path: Path, content: bytes, inputs: bytes = b"") -> None:
     """Writes the whole file, or leaves what was there. It never replaces one of `inputs`."""
-    request = Request()
-    request.workloads = inputs.split(b"\0")[:-1]
-    request.run("save", path=path, content=content)
+    _core.save(_encode(path), content, inputs.split(b"\0")[:-1])

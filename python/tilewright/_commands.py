@@ -3,10 +3,9 @@
 import collections.abc
 import json
 import os
-import tempfile
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack, cast, overload
 
-from ._call import LoadOptions, Names, Path, Request, Sources, Text
+from ._call import Call, LoadOptions, Names, Path, Sources, Text, listed
 from ._search import Answer, search
 from .results import (
     Builtins,
@@ -40,7 +39,7 @@ def _search(kind: type[Answer], command: str, arguments: dict[str, Any]) -> Answ
     """Takes a function's `locals()`, so that its signature alone lists the options."""
     options = dict(arguments)
     inputs = (options.pop(name, None) for name in ("workload", "arch", "mapping", "layers", "load"))
-    return search(kind, command, Request(*inputs), **options)
+    return search(kind, command, Call(*inputs), **options)
 
 
 def inspect(
@@ -51,7 +50,7 @@ def inspect(
     **load: Unpack[LoadOptions],
 ) -> Inspection:
     """Lists a workload's layers and their MACs."""
-    return Inspection._of(Request(workload, arch, None, layers, load).run("inspect"))
+    return Inspection._of(Call(workload, arch, None, layers, load).run("inspect"))
 
 
 def map(
@@ -91,17 +90,14 @@ def dataflows(
 
 
 def _cost(
-    command: str, request: Request, mapping: Sources | Result | Schedule, **options: object
+    command: str, call: Call, mapping: Sources | Result | Schedule, **options: object
 ) -> Result | Schedule:
     if isinstance(mapping, Schedule):
-        with tempfile.TemporaryDirectory() as folder:
-            path = os.path.join(folder, "schedule.yaml")
-            mapping.save(path)
-            return _cost(command, request, path, **options)
-    request.mappings = request.names(
-        mapping.mapping if isinstance(mapping, Result) else mapping, "mapping"
-    )
-    output = request.run(command, **options)
+        call.keywords["mapping"] = call.hold("schedule", mapping._saved)
+    else:
+        given = mapping.mapping if isinstance(mapping, Result) else mapping
+        call.keywords["mapping"] = call.names(given, "mapping")
+    output = call.run(command, **options)
     return (Schedule if "schedule" in output else Result)._of(output)
 
 
@@ -127,7 +123,7 @@ def eval(
     **load: Unpack[LoadOptions],
 ) -> Result | Schedule:
     """Costs complete mappings, or a schedule: from a file, built in code, or an earlier result."""
-    return _cost("eval", Request(workload, arch, None, layers, load), mapping, explain=explain)
+    return _cost("eval", Call(workload, arch, None, layers, load), mapping, explain=explain)
 
 
 @overload
@@ -154,8 +150,8 @@ def simulate(
     **load: Unpack[LoadOptions],
 ) -> Result | Schedule:
     """As `eval`, with the traffic counted by walking the loops."""
-    request = Request(workload, arch, None, layers, load)
-    return _cost("simulate", request, mapping, explain=explain, stalls=stalls, trace=trace)
+    call = Call(workload, arch, None, layers, load)
+    return _cost("simulate", call, mapping, explain=explain, stalls=stalls, trace=trace)
 
 
 def _buffer_csv(buffers: "pandas.DataFrame") -> Text:
@@ -207,13 +203,13 @@ def schedule(
 
 def compare(before: Result | Schedule | Path, after: Result | Schedule | Path) -> Comparison:
     """Compares two results, or files of their JSON, layer by layer."""
-    request = Request()
+    call = Call()
     for noun, side in (("before", before), ("after", after)):
         if isinstance(side, Result | Schedule):
-            request.workloads.append(request.hold(noun, json.dumps(side.to_dict()).encode()))
+            call.keywords[noun] = call.hold(noun, json.dumps(side.to_dict()).encode())
         else:
-            request.workloads += request.names(os.fspath(side), noun)
-    return Comparison._of(request.run("compare"))
+            call.keywords[noun] = call.names(os.fspath(side), noun)
+    return Comparison._of(call.run("compare"))
 
 
 def calibrate(
@@ -227,12 +223,13 @@ def calibrate(
     **load: Unpack[LoadOptions],
 ) -> Calibration:
     """Fits a chip's unknown parameters to a table of layers, mappings and measured cycles."""
-    request = Request(workload, arch, mapping, unknown or None, load)
+    call = Call(workload, arch, mapping, None, load)
+    call.keywords["unknown"] = listed(unknown)
     if isinstance(measurements, str | os.PathLike):
         table = os.fsencode(measurements)
     else:
-        table = request.hold("measurements", measurements.to_csv(index=False).encode())
-    return search(Calibration, "calibrate", request, measurements=table, folds=folds)
+        table = call.hold("measurements", measurements.to_csv(index=False).encode())
+    return search(Calibration, "calibrate", call, measurements=table, folds=folds)
 
 
 def convert(
@@ -245,10 +242,10 @@ def convert(
     **load: Unpack[LoadOptions],
 ) -> str:
     """The text of a workload, a chip or mappings in another format."""
-    output = Request(source, arch, mapping, layers, load).run("convert", to=to)
+    output = Call(source, arch, mapping, layers, load).run("convert", to=to)
     return os.fsdecode(output["text"])
 
 
 def list() -> Builtins:
     """The built-in chips and networks."""
-    return Builtins._of(Request().run("list"))
+    return Builtins._of(Call().run("list"))

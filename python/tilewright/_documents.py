@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Self, TypeAlias, Unpack
 
 from . import _yaml
-from ._call import LoadOptions, Path, Request, Sources, save
+from ._call import Call, LoadOptions, Path, Sources, save
 
 Keys: TypeAlias = collections.abc.Mapping[str, Any]
 
@@ -48,7 +48,7 @@ class Chip(_Document):
     @classmethod
     def load(cls, source: Sources) -> Self:
         """A built-in chip, or one in any supported format, in native keys."""
-        chip = cls(_yaml.parse(Request(arch=source).run("read_chip")["text"]))
+        chip = cls(_yaml.parse(Call(arch=source).run("read_chip")["text"]))
         # The short forms, so that a level's `bandwidth` or `allow` replaces the one in force.
         rules = chip.get("constraints", {}).get("levels", {})
         for name, level in chip._levels().items():
@@ -99,7 +99,7 @@ class Workload(_Document):
     @classmethod
     def load(cls, source: Sources, **load: Unpack[LoadOptions]) -> Self:
         """A built-in network, or one in any supported format, with its sizes as numbers."""
-        return cls(_yaml.parse(Request(source, load=load).run("read_workload")["text"]))
+        return cls(_yaml.parse(Call(source, load=load).run("read_workload")["text"]))
 
     def layer(self, name: str) -> dict[str, Any]:
         """The entry of this name, to be read or changed in place."""
@@ -118,7 +118,7 @@ class Mapping(_Document):
         cls, source: Sources, workload: Sources, arch: Sources, **load: Unpack[LoadOptions]
     ) -> Self:
         """An entry for each layer, from files in any supported format."""
-        return cls(_yaml.parse(Request(workload, arch, source, load=load).run("convert")["text"]))
+        return cls(_yaml.parse(Call(workload, arch, source, load=load).run("convert")["text"]))
 
 
 def _shorten_ports(memory: dict[str, Any]) -> None:

@@ -1,15 +1,13 @@
 """Sweeps of chips, on local threads or on Dask."""
 
-import contextlib
-import socket
+import functools
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
-from . import _relay
-from ._call import LoadOptions, Path, Request, Sources
+from . import _dask
+from ._call import Call, LoadOptions, Path, Sources
 from ._search import search
 from .results import Exploration
 
@@ -38,45 +36,33 @@ def explore(
     if isinstance(space, Mapping) and isinstance(space.get("arch"), Mapping):
         arch = space["arch"] if arch is None else arch
         space = {key: value for key, value in space.items() if key != "arch"}
-    request = Request(workload, arch, None, None, load)
-    options: dict[str, Any] = {
-        "space": request.names(space, "space")[0],
-        "record": record,
-        "no_skip": no_skip,
-        "threads": threads,
-        "time_limit": time_limit,
-    }
-    with contextlib.ExitStack() as stack:
-        if scheduler is not None:
-            client = stack.enter_context(_relay.connect(scheduler))
-            options["cluster"] = stack.enter_context(_listen(lambda end: _relay.serve(client, end)))
-        if progress:
-            options["progress"] = stack.enter_context(_listen(_show_progress))
-        return search(Exploration, "explore", request, **options)
+    call = Call(workload, arch, None, None, load)
+    call.keywords["space"] = call.names(space, "space")[0]
+    if scheduler is not None:
+        call.cluster = functools.partial(_dask.sweep_on, scheduler)
+    line = _ProgressLine()
+    call.progress = line.show if progress else None
+    options = {"record": record, "no_skip": no_skip, "threads": threads, "time_limit": time_limit}
+    try:
+        return search(Exploration, "explore", call, **options)
+    finally:
+        line.end()
 
 
-@contextlib.contextmanager
-def _listen(listener: Callable[[socket.socket], None]) -> Iterator[int]:
-    """A socket for the engine, with a thread at its other end. What that raises comes out here."""
-    engine, ours = socket.socketpair()
-    with engine, ours, ThreadPoolExecutor(1) as pool:
-        listening = pool.submit(listener, ours)
-        try:
-            yield engine.fileno()
-        finally:
-            engine.shutdown(socket.SHUT_RDWR)
-            listening.result()
-
-
-def _show_progress(engine: socket.socket) -> None:
+class _ProgressLine:
     """Rewrites one line each second, and is silent in the first."""
-    shown, last = False, time.monotonic()
-    text = ""
-    with engine.makefile() as lines:
-        for line in lines:
-            text = "\r{} of {} designs, {} on the front ".format(*line.split())
-            if time.monotonic() - last >= 1:
-                shown, last = True, time.monotonic()
-                print(text, end="", file=sys.stderr, flush=True)
-    if shown:
-        print(text, file=sys.stderr)
+
+    def __init__(self) -> None:
+        self.text = ""
+        self.shown = False
+        self.last = time.monotonic()
+
+    def show(self, state: str) -> None:
+        self.text = f"\r{state} "
+        if time.monotonic() - self.last >= 1:
+            self.shown, self.last = True, time.monotonic()
+            print(self.text, end="", file=sys.stderr, flush=True)
+
+    def end(self) -> None:
+        if self.shown:
+            print(self.text, file=sys.stderr)

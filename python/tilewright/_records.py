@@ -9,7 +9,7 @@ import typing
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from . import _call
+from . import _call, _core
 
 if TYPE_CHECKING:
     import pandas
@@ -141,7 +141,7 @@ class Page:
 class Charted(Report):
     def report(self) -> Page:
         """What --html writes."""
-        page = _call.Request().run("draw", json=json.dumps(self._data))["text"]
+        page = _core.draw(json.dumps(self._data).encode())
         return Page(page.decode(), self._inputs)
 
 

@@ -3,7 +3,7 @@
 import threading
 from typing import Any, TypeVar
 
-from ._call import Request, warn
+from ._call import Call, warn
 from ._records import Report
 
 Answer = TypeVar("Answer", bound=Report)
@@ -11,15 +11,15 @@ Answer = TypeVar("Answer", bound=Report)
 _latest = threading.local()
 
 
-def search(kind: type[Answer], command: str, request: Request, **options: object) -> Answer:
+def search(kind: type[Answer], command: str, call: Call, **options: object) -> Answer:
     _latest.stopped = None
     try:
-        return kind._of(request.run(command, **options))
+        return kind._of(call.run(command, **options))
     except KeyboardInterrupt as interrupt:
         # No subclass takes its place: Python would then exit with 1 and not by the signal, and a
         # shell's loop would go on.
-        if request.output:
-            _latest.stopped = (kind, request.output, request.notices)
+        if call.output:
+            _latest.stopped = (kind, call.output, call.notices)
             interrupt.add_note("tilewright.best_so_far() gives what the search had found.")
         raise
 

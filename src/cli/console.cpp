@@ -41,25 +41,28 @@ void print_notices(Notices& notices) {
   notices.clear();
 }
 
+ProgressLine::ProgressLine(Session& session) {
+  session.on_progress = [this](std::string_view state, std::string_view on_stop) {
+    show(state, on_stop);
+  };
+  session.on_doubling = [this](const Doubling& doubling) {
+    show("searching again with twice " + resource_text(doubling), "skips the rest");
+  };
+}
+
 ProgressLine::~ProgressLine() {
   if (needs_clearing_) print_aside(kClearLine);
 }
 
-void ProgressLine::show(std::string_view text) {
+void ProgressLine::show(std::string_view state, std::string_view on_stop) {
   const Clock::time_point now = Clock::now();
   if (now < next_) return;
   needs_clearing_ = isatty(STDERR_FILENO) != 0;
   next_ = now + std::chrono::milliseconds{needs_clearing_ ? 100 : 5000};
-  const std::string line = fmt::format(
-      "{:.0f} s: {}", std::chrono::duration<double>(now - start_).count(), printable(text));
+  const std::string line =
+      fmt::format("{:.0f} s: {}{}{}", std::chrono::duration<double>(now - start_).count(),
+                  printable(state), on_stop.empty() ? "" : "; Ctrl-C ", on_stop);
   print_aside(needs_clearing_ ? kClearLine + line : line + '\n');
-}
-
-DoublingProgress show_doublings(ProgressLine& line) {
-  return [&line](const Doubling& doubling) {
-    line.show(fmt::format("searching again with twice {}; Ctrl-C skips the rest",
-                          resource_text(doubling)));
-  };
 }
 
 }  // namespace tilewright::cli

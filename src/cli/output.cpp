@@ -13,21 +13,13 @@ void save(const std::string& path, const MakeText& make) {
   write_file(path, text);
 }
 
-void Output::declare(Flags& flags) {
-  flags.add_switch("--json", "Print JSON in place of the table", json);
+void Output::declare(Options& flags) {
+  flags.add_switch({"--json", "", "Print JSON in place of the table"}, json);
   flags.add_text({"--csv", "FILE", "Also write the table as CSV"}, csv);
 }
 
-void Output::declare_html(Flags& flags) {
+void Output::declare_html(Options& flags) {
   flags.add_text({"--html", "FILE", "Also write a report with charts, which works offline"}, html);
-}
-
-void Output::declare_explain(Flags& flags) {
-  flags.add_switch("--explain", "Show each layer's nest, assumptions and arithmetic", explain);
-}
-
-void Output::declare_finding(Flags& flags) {
-  flags.add_switch("--finding", "Search again with each resource doubled, as --html does", finding);
 }
 
 void Output::show(const MakeText& make_json, const MakeText& make_text) const {

@@ -2,10 +2,9 @@
 
 #include <functional>
 #include <string>
-#include <vector>
 
 #include "cli/console.h"
-#include "cli/flags.h"
+#include "commands/options.h"
 
 namespace tilewright::cli {
 
@@ -19,23 +18,13 @@ struct Output {
   bool json = false;
   std::string csv;
   std::string html;
-  bool explain = false;
-  bool finding = false;
 
-  void declare(Flags& flags);  // --json and --csv.
-  void declare_html(Flags& flags);
-  void declare_explain(Flags& flags);
-  void declare_finding(Flags& flags);
-
-  // A page always leads with the finding.
-  bool wants_finding() const { return finding || !html.empty(); }
-
-  // All that the command writes, with the file of its own that it may have.
-  std::vector<std::string> files(const std::string& own = "") const { return {own, csv, html}; }
+  void declare(Options& flags);  // --json and --csv.
+  void declare_html(Options& flags);
 
   // Writes the files, and then prints. The options are those of to_json() and to_text().
-  template <class Reported, class... Options>
-  void emit(const Reported& result, const Options&... options) const {
+  template <class Reported, class... More>
+  void emit(const Reported& result, const More&... options) const {
     save(csv, [&] { return to_csv(result); });
     show([&] { return to_json(result, options...); }, [&] { return to_text(result, options...); });
   }

@@ -67,14 +67,36 @@ bool parse(CLI::App& app, int argc, const char* const* argv) {
   return false;
 }
 
-}  // namespace
+class Flags final : public Options {
+ public:
+  explicit Flags(CLI::App& command) : command_(command) {}
 
-void Flags::add_switch(const std::string& names, const std::string& help, bool& target) {
-  command_.add_flag_callback(
-      names, [&target] { target = true; }, help);
+  void add_switch(const Option& flag, bool& target) override {
+    command_.add_flag_callback(
+        flag.names, [&target] { target = true; }, flag.help);
+  }
+  void add(const Option& flag, const Take& take) override;
+  void add_by_name(const Option& flag, const std::string& example, const TakeNamed& take) override;
+
+ private:
+  CLI::App& command_;
+};
+
+// A tensor's name may hold '=', and its value does not.
+void Flags::add_by_name(const Option& flag, const std::string& example, const TakeNamed& take) {
+  Option repeated = flag;
+  repeated.repeats = true;
+  add(repeated, [=](const std::string& text) {
+    const std::size_t sign = text.rfind('=');
+    if (sign == 0 || sign == std::string::npos) {
+      throw BadInput({}, fmt::format("'{}' is not a name and a value", text),
+                     "follow the form " + example);
+    }
+    take(text.substr(0, sign), text.substr(sign + 1));
+  });
 }
 
-void Flags::add(const Flag& flag, const std::function<void(const std::string&)>& take) {
+void Flags::add(const Option& flag, const Take& take) {
   const auto take_all = [take, names = flag.names](const CLI::results_t& values) {
     try {
       for (const std::string& value : values) {
@@ -93,6 +115,8 @@ void Flags::add(const Flag& flag, const std::function<void(const std::string&)>&
   // A repeated flag takes one value each time, so that it cannot swallow the workload.
   if (option->get_positional()) option->expected(1, -1)->allow_extra_args();
 }
+
+}  // namespace
 
 std::unique_ptr<Command> parse_command_line(const std::vector<CommandEntry>& entries, int argc,
                                             const char* const* argv) {

@@ -6,7 +6,6 @@
 #include <filesystem>
 #include <future>
 
-#include "commands/explore_cluster.h"
 #include "commands/explore_sizes.h"
 #include "commands/explore_sweep.h"
 #include "commands/load.h"
@@ -93,6 +92,19 @@ void sweep_on_threads(Sweep& sweep, const explore::Setup& setup, int threads,
   }
 }
 
+void sweep_on_cluster(Sweep& sweep, const explore::Setup& setup, const Cluster& cluster,
+                      const std::function<bool()>& goes_on) {
+  const auto next_task = [&]() -> std::optional<std::string> {
+    const std::optional<explore::Task> task = sweep.next_task();
+    return task ? std::optional{write_task(*task)} : std::nullopt;
+  };
+  const auto finish = [&](const std::string& line) {
+    const explore::Reply reply = explore::read_reply(line);
+    sweep.finish(reply.id, reply.outcome);
+  };
+  cluster({write_setup(setup), next_task, finish, goes_on});
+}
+
 bool varies_precision(const explore::DesignSpace& space) {
   return varies(
       space, {Knob::precision, Knob::weight_bits, Knob::activation_bits, Knob::accumulator_bits});
@@ -159,7 +171,7 @@ ExploreResult explore_study(const Study& study, const ExploreOptions& options, N
     return in_time();
   };
   if (options.cluster) {
-    sweep_on_cluster(sweep, study.setup, *options.cluster, goes_on);
+    sweep_on_cluster(sweep, study.setup, options.cluster, goes_on);
   } else {
     sweep_on_threads(sweep, study.setup, options.threads, goes_on);
   }

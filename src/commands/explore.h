@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "commands/cluster.h"
 #include "commands/explore_result.h"
 #include "io/job.h"
 #include "io/space/messages.h"
@@ -36,9 +37,7 @@ struct ExploreOptions {
   const std::atomic<bool>* stop = nullptr;  // When set, the designs left stay pending.
   bool skip = true;                         // False: no design is skipped by its bounds.
   std::string record;                       // The path of a file to resume from and add to.
-  // A socket whose other end has the designs assessed, in place of local threads: see
-  // explore_cluster.h.
-  std::optional<int> cluster;
+  Cluster cluster;                          // Empty for local threads.
   std::function<void(const ExploreProgress&)> progress;  // Called often, by the caller's thread.
 };
 

@@ -33,14 +33,6 @@ std::string precision_text(const Precision& precision) {
 
 }  // namespace
 
-Job start_job(const JobSources& sources, const LoadOptions& options,
-              const std::vector<std::string>& outputs, Notices& notices) {
-  reserve_outputs(outputs);
-  Job job = load_job(sources, options, notices);
-  if (!options.bits) note_widths(job, notices);
-  return job;
-}
-
 void note_widths(const Job& job, Notices& notices) {
   if (!job.chip) return;
   if (const std::set<int> widths = own_widths(job, /*floating=*/true); !widths.empty()) {

@@ -17,6 +17,7 @@ struct PlanRequest {
   PlanOptions options;
   std::optional<Reuse> reuse;  // These two have defaults that depend on the input.
   std::optional<Count> align;
+  int threads = 0;     // Taken as by every search, although these use one.
   std::string output;  // The file to be written, so that a wrong format is refused early.
   std::function<void(PlanOptions&)> starting;  // Called between the reading and the search.
 };

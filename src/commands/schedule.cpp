@@ -46,24 +46,15 @@ ScheduleResult schedule_job(const Job& job, const sched::ScheduleOptions& option
   return result;
 }
 
-bool gives_schedule(const JobSources& sources, const Selection& selection, bool details) {
-  if (sources.mappings.size() != 1 || !is_schedule_file(sources.mappings.front())) return false;
-  if (details) {
-    throw BadInput({}, "--explain, --stalls and --trace are for mappings, and this is a schedule",
-                   "leave them out");
-  }
-  if (selection.empty()) return true;
-  throw BadInput({}, "a schedule is of the whole network", "leave out --layer");
-}
-
-ScheduleResult evaluate_schedule(const Job& job, const std::string& path, bool replay) {
-  auto [flow, schedule] = read_schedule(path, job.network, chip_of(job));
+ScheduleResult evaluate_schedule(const Job& job, const YamlFile& file, bool replay) {
+  auto [flow, schedule] = read_schedule(file, job.network, chip_of(job));
   const sched::Figures figures = figures_of(flow, schedule);
   if (replay && sched::replay(flow, schedule) != figures.bill.movement) {
     throw std::logic_error("the replay's traffic differs from the model's");
   }
   if (const auto fault = find_misplacement(flow, schedule)) {
-    throw Infeasible({path}, *fault, "correct the offsets, or schedule the workload again");
+    throw Infeasible({file.root.where().file}, *fault,
+                     "correct the offsets, or schedule the workload again");
   }
   ScheduleResult result = result_for(job, {std::move(flow), std::move(schedule), figures});
   result.replayed = replay;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "commands/layers.h"
+#include "io/text/yaml.h"
 #include "schedule/scheduler.h"
 
 namespace tilewright {
@@ -23,13 +24,9 @@ struct ScheduleResult {
 ScheduleResult schedule_job(const Job& job, const sched::ScheduleOptions& options,
                             Notices& notices);
 
-// Whether the one mapping file is a saved schedule. Throws BadInput if so, and layers are selected
-// or `details` of single layers are asked for.
-bool gives_schedule(const JobSources& sources, const Selection& selection, bool details);
-
 // Prices a saved schedule, and checks its addresses; with `replay`, by running it too.
 // Throws Infeasible when they collide, or a memory is overfilled.
-ScheduleResult evaluate_schedule(const Job& job, const std::string& path, bool replay);
+ScheduleResult evaluate_schedule(const Job& job, const YamlFile& file, bool replay);
 
 // As a schedule file holds it.
 std::string saved_text(const ScheduleResult& result);

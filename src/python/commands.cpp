@@ -1,20 +1,14 @@
-#include "commands/as_asked.h"
-#include "commands/calibrate.h"
-#include "commands/convert.h"
-#include "commands/evaluate.h"
+#include "python/commands.h"
+
+#include <fmt/format.h>
+
 #include "commands/load.h"
-#include "commands/settings.h"
-#include "commands/simulate.h"
-#include "core/base/duration.h"
 #include "io/native/write.h"
 #include "io/text/file.h"
-#include "python/call.h"
-#include "python/explore.h"
 #include "report/calibration_report.h"
 #include "report/compare_report.h"
-#include "report/csv/trace.h"
 #include "report/dataflow_report.h"
-#include "report/html/html.h"
+#include "report/explore_report.h"
 #include "report/inspection_report.h"
 #include "report/plan_report.h"
 #include "report/result_report.h"
@@ -24,196 +18,134 @@
 namespace tilewright::python {
 namespace {
 
-template <class Values>
-auto choice(const Call& call, const std::string& keyword, const Values& values) {
-  return call.get(keyword, [&](const std::string& text) { return parse_named(text, values); });
+template <class Reported, class... More>
+Output reports_of(const Reported& result, const More&... more) {
+  return {{"json", to_json(result, more...)}, {"text", to_text(result, more...)}};
 }
 
-template <class Reported>
-Output reports_of(const Reported& result) {
-  return {{"json", to_json(result)}, {"text", to_text(result)}};
+template <class Reported, class... More>
+Output with_saved(std::string saved, const Reported& result, const More&... more) {
+  Output output = reports_of(result, more...);
+  output["saved"] = std::move(saved);
+  return output;
 }
 
-Output output_of(const Result& result, const Call& call) {
-  const ReportOptions options{.explain = call.has("explain")};
-  return {{"json", to_json(result, options)},
-          {"text", to_text(result, options)},
-          {"saved", write_mappings(result.mappings())}};
+Output output_of(const Result& result, bool explain) {
+  return with_saved(write_mappings(result.mappings()), result, ReportOptions{.explain = explain});
 }
 
 Output output_of(const ScheduleResult& result) {
-  Output output = reports_of(result);
-  output["saved"] = saved_text(result);
+  Output output = with_saved(saved_text(result), result);
   output["schedule"] = "";  // Tells it from the other result of `eval` and `simulate`.
   return output;
 }
 
-MapOptions map_options(const Call& call, const Job& job, std::optional<double> deadline = {}) {
-  MapOptions options;
-  options.threads = call.threads();
-  options.time_limit = call.time_limit();
-  options.stop = &call.stop;
-  choose_objective(job, choice(call, "objective", kAllObjectives),
-                   call.get("utilization_exponent", parse_exponent), deadline, options);
-  return options;
+template <class Request>
+Output report(const Request& request, Session& session) {
+  return reports_of(run(request, session));
 }
 
-std::optional<double> deadline_of(const Call& call, const Job& job) {
-  const double clock_mhz = job.chip ? job.chip->clock_mhz : 0;
-  return call.get("deadline",
-                  [&](const std::string& text) { return parse_cycles(text, clock_mhz, {}); });
+Output map(const NetworkMapRequest& request, Session& session) {
+  return output_of(run(request, session), request.explain);
 }
 
-Output run_inspect(Call& call) { return reports_of(inspect(call.load().network, call.layers)); }
-
-Output run_map(Call& call) {
-  const Job job = call.load();
-  const std::optional<double> deadline = deadline_of(call, job);
-  return output_of(map_as_asked(job, call.layers, map_options(call, job, deadline), deadline,
-                                call.has("finding"), call.notices),
-                   call);
+template <class Request>
+Output cost(const Request& request, Session& session) {
+  const Costed costed = run(request, session);
+  const auto* layers = std::get_if<Result>(&costed);
+  return layers != nullptr ? output_of(*layers, request.explain)
+                           : output_of(std::get<ScheduleResult>(costed));
 }
 
-Output run_dataflows(Call& call) {
-  const auto per_axis = static_cast<int>(call.count("per_axis", kMaxDimensions).value_or(0));
-  const Job job = call.load();
-  return reports_of(
-      study_dataflows(job, call.layers, per_axis, map_options(call, job), call.notices));
-}
-
-bool costs_schedule(const Call& call) {
-  return gives_schedule(call.sources, call.layers,
-                        call.has("explain") || call.has("stalls") || call.has("trace"));
-}
-
-Output run_saved_schedule(Call& call, bool replay) {
-  const std::string path = call.sources.mappings.front();
-  call.sources.mappings.clear();
-  return output_of(evaluate_schedule(call.load(), path, replay));
-}
-
-Output run_eval(Call& call) {
-  if (costs_schedule(call)) return run_saved_schedule(call, /*replay=*/false);
-  return output_of(evaluate_job(call.load(), call.layers, call.notices), call);
-}
-
-Output run_simulate(Call& call) {
-  if (costs_schedule(call)) return run_saved_schedule(call, /*replay=*/true);
-  SimulateOptions options{.stalls = call.has("stalls")};
-  options.poll = [&] {
-    if (call.stop) throw std::runtime_error("interrupted");
-  };
-  const std::string trace = call.text("trace");
-  return output_of(
-      simulate_with_trace(call.load({trace}), call.layers, options, trace, call.notices), call);
-}
-
-Output run_plan(Call& call) {
-  PlanRequest request;
-  request.sources = call.sources;
-  request.load = call.load_options();
-  request.reuse = choice(call, "reuse", kReuseLevels);
-  request.align = call.count("align", kMaxAlignment);
-  request.output = call.text("output");
-  PlanOptions& options = request.options;
-  options.ranges.keep_inputs = call.has("keep_inputs");
-  options.ranges.external_io = call.has("external_io");
-  options.search = {call.get("capacity", parse_bytes), call.time_limit(), &call.stop};
-  options.reorder = call.has("reorder");
-  options.fast_bytes = call.get("fast", parse_bytes);
-  reserve_outputs({request.output});
-  const PlanResult result = plan_job(request, call.notices);
-  if (!call.stop) write_plan(result, "", call.notices);
+Output plan(const PlanRequest& request, Session& session) {
+  const PlanResult result = run(request, session);
+  if (!*session.stop) {
+    for (const PlanFile& file : plan_files(result, "", session.notices))
+      write_file(file.path, file.bytes);
+  }
   return {{"json", to_json(result.plan)}, {"text", to_text(result.plan, result.capacity)}};
 }
 
-Output run_schedule(Call& call) {
-  sched::ScheduleOptions options;
-  options.steady = call.has("steady");
-  options.curve = call.has("curve");
-  options.threads = call.threads();
-  options.time_limit = call.time_limit();
-  options.stop = &call.stop;
-  const Job job = call.load();
-  options.deadline = deadline_of(call, job);
-  options.aim = sched::aim_for(choice(call, "objective", sched::kAims), options.deadline);
-  return output_of(schedule_as_asked(job, options, call.has("finding"), call.notices));
+Output schedule(const ScheduleRequest& request, Session& session) {
+  return output_of(run(request, session));
 }
 
-// The two results stand where a job has its workloads.
-Output run_compare(Call& call) {
-  const auto read = [&](const std::string& name) {
-    const auto& held = call.sources.held;
-    return held.contains(name) ? parse_saved_result(held.at(name), name) : read_saved_result(name);
-  };
-  SavedResult before = read(call.sources.workloads.at(0));
-  return reports_of(
-      compare_results(std::move(before), read(call.sources.workloads.at(1)), call.notices));
-}
-
-// The unknowns stand where a job has its layers.
-Output run_calibrate(Call& call) {
-  CalibrateRequest request{call.text("measurements"), call.sources, call.load_options(),
-                           call.layers};
-  request.folds = static_cast<int>(call.count("folds", kMaxFolds).value_or(request.folds));
-  request.goes_on = [&](int /*fits*/) { return !call.stop; };
-  const calibration::Calibration result = calibrate_chip(request, call.notices);
+// With each design of the front as a chip file, and each workload as the sweep mapped it.
+Output explore(const ExploreRequest& request, Session& session) {
+  const Study study = load_study(request, session);
+  const ExploreResult result = run(request, study, session);
   Output output = reports_of(result);
-  output["saved"] = write_chip(result.chip);
+  const std::vector<std::string> files = design_files(study, result.front);
+  for (std::size_t i = 0; i < files.size(); ++i)
+    output[fmt::format("chip {}", result.front[i])] = files[i];
+  for (int number = 1; number <= std::ssize(study.setup.workloads); ++number)
+    output[fmt::format("network {}", number)] = network_file(study, number);
+  if (study.requantised) output["requantised"] = "true";
   return output;
 }
 
-Output run_convert(Call& call) {
-  const auto format = call.get("to", [](const std::string& text) {
-    return parse_choice(text, {"native", "timeloop"});
-  });
-  const auto convert = format.value_or(0) == 0 ? convert_to_native : convert_to_timeloop;
-  return {{"text", convert(call.sources, call.load_options(), call.layers, call.notices)}};
+Output calibrate(const CalibrateRequest& request, Session& session) {
+  const calibration::Calibration result = run(request, session);
+  return with_saved(write_chip(result.chip), result);
 }
 
-Output run_list(Call& /*call*/) { return {{"json", builtins_json()}, {"text", builtins_text()}}; }
+Output convert(const ConvertRequest& request, Session& session) {
+  return {{"text", run(request, session)}};
+}
 
 // For Chip.load(), which must refuse a workload as every command does.
-Output read_chip(Call& call) { return {{"text", write_chip(call.load().chip.value())}}; }
+Output read_chip(const InspectRequest& request, Session& session) {
+  return {{"text", write_chip(load_job(request.sources, {}, session.notices).chip.value())}};
+}
 
-Output read_workload(Call& call) { return {{"text", write_workload(call.load().network)}}; }
+Output read_workload(const InspectRequest& request, Session& session) {
+  const Job job = load_job(request.sources, request.load, session.notices);
+  return {{"text", write_workload(job.network)}};
+}
 
-Output draw(Call& call) { return {{"text", to_html(call.text("json"))}}; }
+template <class Request>
+Work work_of(Output (*command)(const Request&, Session&), Options& keywords) {
+  Request request;
+  declare(keywords, request);
+  return [command, request](Session& session) {
+    const RunFiles files;
+    Output output = command(request, session);
+    for (const std::string& input : files.inputs()) output["inputs"] += input + '\0';
+    return output;
+  };
+}
 
-// The files that the saved result came from stand where a job has its workloads.
-Output save(Call& call) {
-  for (const std::string& input : call.sources.workloads) note_input(input);
-  reserve_outputs({call.text("path")});
-  write_file(call.text("path"), call.text("content"));
-  return {};
+template <auto kCommand>
+Work prepare_as(Options& keywords) {
+  return work_of(kCommand, keywords);
+}
+
+Work prepare_list(Options& /*keywords*/) {
+  return [](Session& /*session*/) {
+    return Output{{"json", builtins_json()}, {"text", builtins_text()}};
+  };
 }
 
 }  // namespace
 
-Output run_command(const std::string& name, Call& call) {
-  static const std::map<std::string, Output (*)(Call&)> commands{
-      {"inspect", run_inspect},
-      {"map", run_map},
-      {"dataflows", run_dataflows},
-      {"eval", run_eval},
-      {"simulate", run_simulate},
-      {"plan", run_plan},
-      {"schedule", run_schedule},
-      {"explore", run_explore},
-      {"assess", run_assess},
-      {"compare", run_compare},
-      {"calibrate", run_calibrate},
-      {"convert", run_convert},
-      {"list", run_list},
-      {"read_chip", read_chip},
-      {"read_workload", read_workload},
-      {"draw", draw},
-      {"save", save},
+Work prepare(const std::string& command, Options& keywords) {
+  static const std::map<std::string, Work (*)(Options&)> commands{
+      {"inspect", prepare_as<report<InspectRequest>>},
+      {"map", prepare_as<map>},
+      {"dataflows", prepare_as<report<DataflowsRequest>>},
+      {"eval", prepare_as<cost<EvalRequest>>},
+      {"simulate", prepare_as<cost<SimulateRequest>>},
+      {"plan", prepare_as<plan>},
+      {"schedule", prepare_as<schedule>},
+      {"explore", prepare_as<explore>},
+      {"compare", prepare_as<report<CompareRequest>>},
+      {"calibrate", prepare_as<calibrate>},
+      {"convert", prepare_as<convert>},
+      {"list", prepare_list},
+      {"read_chip", prepare_as<read_chip>},
+      {"read_workload", prepare_as<read_workload>},
   };
-  const RunFiles files;
-  Output output = commands.at(name)(call);
-  for (const std::string& input : files.inputs()) output["inputs"] += input + '\0';
-  return output;
+  return commands.at(command)(keywords);
 }
 
 }  // namespace tilewright::python

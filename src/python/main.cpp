@@ -2,12 +2,17 @@
 
 #include <nanobind/nanobind.h>
 
+#include <algorithm>
 #include <chrono>
 #include <exception>
 #include <future>
 
-#include "python/call.h"
-#include "report/text/text.h"
+#include "cli/program.h"
+#include "io/text/file.h"
+#include "io/text/printable.h"
+#include "io/text/run_files.h"
+#include "python/commands.h"
+#include "report/html/html.h"
 
 namespace nb = nanobind;
 
@@ -22,33 +27,68 @@ std::string_view view_of(nb::handle object) {
 
 std::string text_of(nb::handle object) { return std::string(view_of(object)); }
 
-std::vector<std::string> texts_of(nb::handle list) {
-  std::vector<std::string> texts;
-  for (const nb::handle item : list) texts.push_back(text_of(item));
-  return texts;
-}
+nb::bytes bytes_of(std::string_view text) { return nb::bytes(text.data(), text.size()); }
 
 nb::str message(std::string_view text) { return nb::str(printable_lines(text).c_str()); }
 
-// `request` keeps the held bytes alive.
-void read_request(nb::handle request, Call& call) {
-  const auto items = [&](const char* name) { return nb::cast<nb::dict>(request.attr(name)); };
-  call.sources.workloads = texts_of(request.attr("workloads"));
-  call.sources.architectures = texts_of(request.attr("chips"));
-  call.sources.mappings = texts_of(request.attr("mappings"));
-  call.layers = texts_of(request.attr("layers"));
-  for (const auto [name, bytes] : items("held")) call.sources.held[text_of(name)] = view_of(bytes);
-  for (const auto [name, size] : items("dims")) call.dims[text_of(name)] = text_of(size);
-  for (const auto [name, shape] : items("shapes")) call.shapes[text_of(name)] = texts_of(shape);
-  for (const auto [role, share] : items("densities"))
-    call.densities[text_of(role)] = text_of(share);
-  for (const auto [name, value] : items("options")) call.options[text_of(name)] = text_of(value);
-}
+// Takes a request's options from the keywords of a Python call. That keeps the held bytes alive.
+class Keywords final : public Options {
+ public:
+  explicit Keywords(nb::handle call)
+      : values_(nb::cast<nb::dict>(call.attr("keywords"))),
+        held_(nb::cast<nb::dict>(call.attr("held"))) {}
+
+  void add_switch(const Option& option, bool& target) override {
+    with_value(option, [&](nb::handle /*value*/) { target = true; });
+  }
+
+  void add(const Option& option, const Take& take) override {
+    with_value(option, [&](nb::handle value) {
+      if (!nb::isinstance<nb::list>(value)) return take(text_of(value));
+      for (const nb::handle item : value) take(text_of(item));
+    });
+  }
+
+  void add_by_name(const Option& option, const std::string& /*example*/,
+                   const TakeNamed& take) override {
+    with_value(option, [&](nb::handle named) {
+      for (const auto [name, value] : nb::cast<nb::dict>(named))
+        take(text_of(name), text_of(value));
+    });
+  }
+
+  void add_held(std::map<std::string, std::string_view>& held) override {
+    for (const auto [name, bytes] : held_) held[text_of(name)] = view_of(bytes);
+  }
+
+ private:
+  template <class Read>
+  void with_value(const Option& option, Read read) const {
+    std::string keyword = option.keyword;
+    if (keyword.empty()) {
+      const std::size_t dashes = option.names.rfind("--");
+      keyword = option.names.substr(dashes == std::string::npos ? 0 : dashes + 2);
+      std::ranges::transform(keyword, keyword.begin(),
+                             [](char c) { return c == '-' ? '_' : std::tolower(c); });
+    }
+    if (!values_.contains(keyword.c_str())) return;
+    try {
+      read(values_[keyword.c_str()]);
+    } catch (const BadInput& error) {
+      throw BadInput({}, keyword + ": " + error.cause(), error.remedy());
+    }
+  }
+
+  nb::dict values_;
+  nb::dict held_;
+};
 
 // Python runs a signal's handler only when asked, so the work takes another thread while this one
 // asks. What the handler raises, KeyboardInterrupt as a rule, stops the work and is returned. So
 // does what `poll` raises.
-std::exception_ptr wait_for(const std::future<Output>& work, nb::handle poll, Call& call) {
+template <class Value>
+std::exception_ptr wait_for(const std::future<Value>& work, nb::handle poll,
+                            std::atomic<bool>& stop) {
   const auto finishes_soon = [&] {
     const nb::gil_scoped_release released;
     return work.wait_for(std::chrono::milliseconds{50}) == std::future_status::ready;
@@ -58,49 +98,112 @@ std::exception_ptr wait_for(const std::future<Output>& work, nb::handle poll, Ca
     if (raised) continue;
     try {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      poll();
+      if (poll.is_valid()) poll();
     } catch (const nb::python_error&) {
       raised = std::current_exception();
-      call.stop = true;
+      stop = true;
     }
   }
   return raised;
 }
 
-[[noreturn]] void raise_as(const char* type, const Error& error) {
-  const nb::object kind = nb::module_::import_("tilewright._errors").attr(type);
-  const nb::object exception =
-      kind(message(error.what()), message(error.where().file), error.where().line);
-  PyErr_SetObject(kind.ptr(), exception.ptr());
-  throw nb::python_error();
-}
-
-// Fills `output` and `notices` as far as the work gets, also when it raises.
-void run(const char* command, nb::handle request, nb::dict output, nb::list notices) {
-  Call call;
-  read_request(request, call);
-  const nb::object poll = request.attr("poll");
-  std::future<Output> work =
-      std::async(std::launch::async, [&] { return run_command(command, call); });
-  const std::exception_ptr raised = wait_for(work, poll, call);
-  for (const std::string& notice : call.notices) notices.append(message(notice));
+// Fills the call's `output` and `notices` as far as the work gets, also when it raises.
+void run_command(const char* command, nb::handle call) {
+  Keywords keywords(call);
+  const Work work = prepare(command, keywords);
+  std::atomic<bool> stop = false;
+  Session session{.stop = &stop};
+  const nb::object cluster = call.attr("cluster");
+  const nb::object progress = call.attr("progress");
+  if (!cluster.is_none()) {
+    session.cluster = [&](const RemoteSweep& sweep) {
+      const nb::gil_scoped_acquire acquired;
+      cluster(sweep);
+    };
+  }
+  if (!progress.is_none()) {
+    session.on_progress = [&](std::string_view state, std::string_view /*on_stop*/) {
+      const nb::gil_scoped_acquire acquired;
+      progress(message(state));
+    };
+  }
+  std::future<Output> done = std::async(std::launch::async, work, std::ref(session));
+  const std::exception_ptr raised = wait_for(done, {}, stop);
+  auto notices = nb::cast<nb::list>(call.attr("notices"));
+  for (const std::string& notice : session.notices) notices.append(message(notice));
   try {
-    for (const auto& [kind, text] : work.get()) {
-      output[kind.c_str()] = nb::bytes(text.data(), text.size());
-    }
-  } catch (const Error& error) {
-    const bool infeasible = dynamic_cast<const Infeasible*>(&error) != nullptr;
-    if (!raised) raise_as(infeasible ? "Infeasible" : "BadInput", error);
+    auto output = nb::cast<nb::dict>(call.attr("output"));
+    for (const auto& [kind, text] : done.get()) output[kind.c_str()] = bytes_of(text);
   } catch (const std::exception&) {
     if (!raised) throw;
   }
   if (raised) std::rethrow_exception(raised);
 }
 
+nb::bytes assess(nb::handle setup, nb::handle task, nb::handle poll) {
+  std::atomic<bool> stop = false;
+  std::future<std::string> reply =
+      std::async(std::launch::async, answer_task, text_of(setup), text_of(task), &stop);
+  if (const std::exception_ptr raised = wait_for(reply, poll, stop)) std::rethrow_exception(raised);
+  return bytes_of(reply.get());
+}
+
+void save(nb::handle path, nb::handle content, nb::handle inputs) {
+  const RunFiles files;
+  for (const nb::handle input : inputs) note_input(text_of(input));
+  const std::string name = text_of(path);
+  const std::string_view bytes = view_of(content);
+  const nb::gil_scoped_release released;
+  reserve_outputs({name});
+  write_file(name, bytes);
+}
+
+// The command's user wants the cause of a failure, and no traceback.
+int run_program(nb::handle arguments, nb::handle dask) {
+  std::vector<const char*> words{"tilewright"};
+  for (const nb::handle word : arguments) words.push_back(view_of(word).data());
+  const auto cluster = [&](const std::string& address, const RemoteSweep& sweep) {
+    try {
+      dask(message(address), sweep);
+    } catch (const nb::python_error& error) {
+      const std::string cause = nb::str(error.value()).c_str();
+      throw std::runtime_error(cause.empty() ? nb::type_name(error.type()).c_str() : cause);
+    }
+  };
+  return cli::run_program(static_cast<int>(words.size()), words.data(), cluster);
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const bool infeasible = dynamic_cast<const Infeasible*>(&error) != nullptr;
+    const nb::object kind =
+        nb::module_::import_("tilewright._errors").attr(infeasible ? "Infeasible" : "BadInput");
+    const nb::object exception =
+        kind(message(error.what()), message(error.where().file), error.where().line);
+    PyErr_SetObject(kind.ptr(), exception.ptr());
+  }
+}
+
+void bind(nb::module_& module) {
+  nb::register_exception_translator(translate);
+  nb::class_<RemoteSweep>(module, "Sweep")
+      .def("setup", [](const RemoteSweep& sweep) { return bytes_of(sweep.setup); })
+      .def("next_task",
+           [](const RemoteSweep& sweep) { return bytes_of(sweep.next_task().value_or("")); })
+      .def("finish",
+           [](const RemoteSweep& sweep, nb::handle reply) { sweep.finish(text_of(reply)); })
+      .def("goes_on", [](const RemoteSweep& sweep) { return sweep.goes_on(); });
+  module.attr("version") = TILEWRIGHT_VERSION;
+  module.def("run", run_command);
+  module.def("assess", assess);
+  module.def("draw", [](nb::handle json) { return bytes_of(to_html(text_of(json))); });
+  module.def("save", save);
+  module.def("run_program", run_program);
+}
+
 }  // namespace
 }  // namespace tilewright::python
 
-NB_MODULE(_core, module) {
-  module.attr("version") = TILEWRIGHT_VERSION;
-  module.def("run", tilewright::python::run);
-}
+NB_MODULE(_core, module) { tilewright::python::bind(module); }

@@ -3,7 +3,6 @@
 #include <filesystem>
 
 #include "io/csv/buffers.h"
-#include "io/text/file.h"
 #include "report/plan_report.h"
 
 namespace tilewright {
@@ -19,21 +18,22 @@ std::string csv_of(const Plan& plan) {
 
 }  // namespace
 
-void write_plan(const PlanResult& result, const std::string& csv_path, Notices& notices) {
+std::vector<PlanFile> plan_files(const PlanResult& result, const std::string& csv_path,
+                                 Notices& notices) {
   const auto& [plan, capacity, path, format, model] = result;
-  if (format == PlanFormat::none && csv_path.empty()) return;
+  if (format == PlanFormat::none && csv_path.empty()) return {};
   if (!result.fits()) {
     notices.emplace_back("the capacity is not met, so the plan is not written");
-    return;
+    return {};
   }
-  const std::string csv = format == PlanFormat::csv || !csv_path.empty() ? csv_of(plan) : "";
-  if (!csv_path.empty()) write_file(csv_path, csv);
-  if (format == PlanFormat::csv) write_file(path, csv);
-  if (format == PlanFormat::model) write_file(path, model);
-  if (format == PlanFormat::json) write_file(path, to_json(plan));
-  if (format == PlanFormat::header) {
-    write_file(path, to_c_header(plan, std::filesystem::path(path).stem().string()));
-  }
+  std::vector<PlanFile> files;
+  if (!csv_path.empty()) files.push_back({csv_path, csv_of(plan)});
+  if (format == PlanFormat::csv) files.push_back({path, csv_of(plan)});
+  if (format == PlanFormat::model) files.push_back({path, model});
+  if (format == PlanFormat::json) files.push_back({path, to_json(plan)});
+  if (format == PlanFormat::header)
+    files.push_back({path, to_c_header(plan, std::filesystem::path(path).stem().string())});
+  return files;
 }
 
 }  // namespace tilewright

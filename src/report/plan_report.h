@@ -14,9 +14,13 @@ std::string to_json(const Plan& plan);
 // Macros for C and C++, whose names start with `prefix`.
 std::string to_c_header(const Plan& plan, std::string_view prefix);
 
-// Writes the result's output and a CSV, where they are named. A plan that misses its capacity
-// replaces no file.
-void write_plan(const PlanResult& result, const std::string& csv_path, Notices& notices);
+struct PlanFile {
+  std::string path;
+  std::string bytes;
+};
+// The result's output and a CSV, where they are named. A plan that misses its capacity has none.
+std::vector<PlanFile> plan_files(const PlanResult& result, const std::string& csv_path,
+                                 Notices& notices);
 
 // "main" for the area without a name.
 std::string_view name_of(const AreaPlan& area);

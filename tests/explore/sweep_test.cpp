@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "commands/cluster.h"
 #include "commands/explore.h"
-#include "commands/explore_cluster.h"
 #include "commands/map.h"
 #include "commands/schedule.h"
 #include "commands/totals.h"

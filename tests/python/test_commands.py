@@ -205,7 +205,8 @@ def test_a_decoders_cache_may_be_empty() -> None:
         assert command_json("inspect", "step.onnx", *flag)["total"]["macs"] == 32
     assert tw.inspect(model, dims={"past": 0}).total.macs == 32
     assert tw.schedule(model, "edge", shapes={"cache": (0, 8)}, bits=8).total.macs == 32
-    assert tw.inspect(onnx_model("n"), dims={"n": 0}).total.macs == 0
+    # Without tokens, only the convolution is left.
+    assert tw.inspect(onnx_model("n"), dims={"n": 0}).total.macs == 8 * 3 * 56 * 56 * 3 * 3
 
 
 def test_buffers_in_a_data_frame() -> None:

@@ -214,7 +214,8 @@ TEST_F(Deadlines, SchedulesAreOnTimeAndProvenOnlyAtTheOptimum) {
       EXPECT_LE(cost.energy_pj, least * (result.found.proven ? 1 + 1e-6 : 1.25));
       const Cost& plain = result.found.layer_by_layer.bill.cost;
       EXPECT_TRUE(plain.cycles > *search.deadline || cost.energy_pj <= plain.energy_pj);
-      EXPECT_TRUE(evaluate_schedule(job, save("saved.yaml", saved_text(result)), true).replayed);
+      EXPECT_TRUE(
+          evaluate_schedule(job, read_yaml(save("saved.yaml", saved_text(result))), true).replayed);
       proofs += result.found.proven ? 1 : 0;
       ++cases;
     }

@@ -49,7 +49,7 @@ class ScheduleJob : public WithFiles {
 
   std::string fault_in(const std::string& text) {
     try {
-      evaluate_schedule(job, save("saved.yaml", text), false);
+      evaluate_schedule(job, read_yaml(save("saved.yaml", text)), false);
     } catch (const Error& error) {
       return error.what();
     }
@@ -124,7 +124,8 @@ TEST_F(ScheduleJob, ScoresNeverLeaveTheChip) {
   const ScheduleResult result =
       schedule_job(job, {.aim = Aim::energy, .time_limit = 1000}, notices);
   EXPECT_LT(offchip_bytes(result.found.total.bill), 2 * 64 * 64);
-  EXPECT_TRUE(evaluate_schedule(job, save("saved.yaml", saved_text(result)), true).replayed);
+  EXPECT_TRUE(
+      evaluate_schedule(job, read_yaml(save("saved.yaml", saved_text(result))), true).replayed);
 }
 
 // 8 x 2 inputs and outputs, and 2 x 128 weights, with 8 x 64 values between the layers.
@@ -143,7 +144,7 @@ TEST_F(ScheduleJob, AFeedForwardPairFusesAlongItsHiddenDimension) {
   EXPECT_EQ(result.found.total.bill.macs, 2 * 8 * 64 * 2);
   const std::string text = saved_text(result);
   EXPECT_THAT(text, AllOf(HasSubstr("sums: down/sums"), HasSubstr("part: last")));
-  EXPECT_EQ(saved_text(evaluate_schedule(job, save("saved.yaml", text), true)), text);
+  EXPECT_EQ(saved_text(evaluate_schedule(job, read_yaml(save("saved.yaml", text)), true)), text);
 }
 
 TEST_F(ScheduleJob, TheReplayMissesNoTermOfACutReduction) {
@@ -191,7 +192,8 @@ layers:
 )",
                                          "200 B");
   EXPECT_EQ(offchip_bytes(result.found.total.bill), 32 + 16 + 16 + 32);
-  EXPECT_TRUE(evaluate_schedule(job, save("saved.yaml", saved_text(result)), true).replayed);
+  EXPECT_TRUE(
+      evaluate_schedule(job, read_yaml(save("saved.yaml", saved_text(result))), true).replayed);
 }
 
 TEST_F(ScheduleJob, ATileBorrowsTheNestOfItsWholeLayer) {
@@ -221,7 +223,7 @@ TEST_F(ScheduleJob, FusionFitsAMemoryThatLayerByLayerOverfills) {
 TEST_F(ScheduleJob, ASavedScheduleReadsBackToTheSameCost) {
   const ScheduleResult result = schedule(kResidual, "200 B");
   const std::string text = saved_text(result);
-  const ScheduleResult again = evaluate_schedule(job, save("saved.yaml", text), true);
+  const ScheduleResult again = evaluate_schedule(job, read_yaml(save("saved.yaml", text)), true);
   EXPECT_EQ(again.found.total.bill.cost.energy_pj, result.found.total.bill.cost.energy_pj);
   EXPECT_EQ(again.found.total.bill.cost.cycles, result.found.total.bill.cost.cycles);
   EXPECT_EQ(saved_text(again), text);

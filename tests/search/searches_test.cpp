@@ -4,10 +4,10 @@
 #include <future>
 #include <thread>
 
+#include "commands/cluster.h"
 #include "commands/dataflows.h"
 #include "commands/doubling.h"
 #include "commands/explore.h"
-#include "commands/explore_cluster.h"
 #include "commands/map.h"
 #include "commands/plan.h"
 #include "commands/schedule.h"

@@ -217,27 +217,29 @@ class Reader {
 
 }  // namespace
 
-bool is_schedule_file(const std::string& path) {
+std::optional<YamlFile> open_schedule(const std::string& name,
+                                      const std::map<std::string, std::string_view>& held) {
   std::error_code ignored;
-  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  if (!held.contains(name) && !std::filesystem::is_regular_file(name, ignored)) return std::nullopt;
   try {
-    const Yaml root = read_yaml(path).root;
-    return root.has("groups") || root.has("free_fusions");
+    YamlFile file = held.contains(name) ? parse_yaml(held.at(name), name) : read_yaml(name);
+    if (file.root.has("groups") || file.root.has("free_fusions")) return file;
+    return std::nullopt;
   } catch (const BadInput&) {
-    return false;  // The reader of mappings names the fault.
+    return std::nullopt;  // The reader of mappings names the fault.
   }
 }
 
-SavedSchedule read_schedule(const std::string& path, const Network& network,
+SavedSchedule read_schedule(const YamlFile& file, const Network& network,
                             const Architecture& chip) {
-  const YamlFile file = read_yaml(path);
   const Yaml& root = native::open_root(
       file, {"version", "network", "chip", "free_fusions", "loads", "tensors", "groups"});
   SavedSchedule saved{sched::lower(network, chip)};
   if (root.at("free_fusions").flag()) saved.flow = with_free_fusions(std::move(saved.flow));
   if (root.at("loads").flag()) saved.flow = with_loads(std::move(saved.flow));
   saved.schedule = Reader(root, saved.flow, chip).read();
-  const Yaml expected = parse_yaml(write_schedule("", "", saved.flow, saved.schedule), path).root;
+  const Yaml expected =
+      parse_yaml(write_schedule("", "", saved.flow, saved.schedule), root.where().file).root;
   for (const char* key : {"tensors", "groups"}) {
     if (expected.has(key)) require_agreement(root.at(key), expected.at(key));
   }

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 
 #include "core/schedule/schedule.h"
+#include "io/text/yaml.h"
 
 namespace tilewright {
 
@@ -10,8 +13,9 @@ namespace tilewright {
 std::string write_schedule(const std::string& network, const std::string& chip,
                            const sched::Dataflow& flow, const sched::Schedule& schedule);
 
-// Whether a regular file holds a schedule, as opposed to mappings.
-bool is_schedule_file(const std::string& path);
+// The schedule in these held bytes, or in the regular file of this name. Empty for mappings.
+std::optional<YamlFile> open_schedule(const std::string& name,
+                                      const std::map<std::string, std::string_view>& held);
 
 struct SavedSchedule {
   sched::Dataflow flow;
@@ -21,7 +25,6 @@ struct SavedSchedule {
 // The file gives the decisions, the nests and the offsets; the rest of it must agree with what
 // follows from those. Throws BadInput where it does not, and Infeasible where something overfills
 // a memory. Offsets are not checked against one another here.
-SavedSchedule read_schedule(const std::string& path, const Network& network,
-                            const Architecture& chip);
+SavedSchedule read_schedule(const YamlFile& file, const Network& network, const Architecture& chip);
 
 }  // namespace tilewright

@@ -4,14 +4,9 @@
 #include <string_view>
 
 #include "core/base/count.h"
+#include "io/text/printable.h"
 
 namespace tilewright {
-
-// Valid UTF-8 on one line, which cannot steer a terminal: all else becomes an escape, as "\x1b".
-std::string printable(std::string_view text);
-
-// The same for each line of a message.
-std::string printable_lines(std::string_view text);
 
 // "1,234.50".
 std::string format_fixed(double value, int decimals);

@@ -1,15 +1,18 @@
-#include "report/csv/trace.h"
+#include "commands/trace.h"
 
 #include <fmt/format.h>
 
 #include <optional>
 #include <vector>
 
+#include "io/csv/records.h"
 #include "io/text/file.h"
-#include "report/csv/sheet.h"
+#include "io/text/printable.h"
 
 namespace tilewright {
 namespace {
+
+std::string csv_field(const std::string& name) { return csv::text_field(printable(name)); }
 
 // One layer's transfers as lines of CSV. There are millions, so names are escaped once.
 class TraceRows {
@@ -43,7 +46,6 @@ class TraceRows {
 
 Result simulate_with_trace(const Job& job, const Selection& selection, SimulateOptions options,
                            const std::string& path, Notices& notices) {
-  if (path.empty()) return simulate_job(job, selection, options, notices);
   std::optional<TraceRows> rows;
   options.starting = [&rows, tell = options.starting](const Problem& problem) {
     if (tell) tell(problem);

@@ -1,0 +1,252 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "commands/requests.h"
+#include "core/base/duration.h"
+#include "io/native/keys.h"
+
+namespace tilewright {
+namespace {
+
+constexpr const char* kAnyWorkload = "A built-in network, or a file in any format";
+
+Count size_of(const std::string& name, const std::string& text) {
+  try {
+    return parse_extent(text);
+  } catch (const BadInput& error) {
+    throw BadInput({}, fmt::format("the size of '{}': {}", name, error.cause()), error.remedy());
+  }
+}
+
+std::vector<Count> shape_of(const std::string& name, const std::string& text) {
+  std::vector<Count> shape;
+  for (std::size_t start = 0; start <= text.size() && text != "()";) {
+    const std::size_t end = std::min(text.find_first_of("xX,", start), text.size());
+    shape.push_back(size_of(name, text.substr(start, end - start)));
+    start = end + 1;
+  }
+  return shape;
+}
+
+template <class Value>
+void set_once(std::map<std::string, Value>& values, const std::string& name, const Value& value) {
+  if (values.try_emplace(name, value).first->second == value) return;
+  throw BadInput({}, fmt::format("'{}' is given two different values", name), "remove one");
+}
+
+void declare_load(Options& options, LoadOptions& load) {
+  options.add_by_name({.names = "--dim",
+                       .value = "NAME=N",
+                       .help = "A size that the model leaves open",
+                       .keyword = "dims"},
+                      "sequence=128", [&](const std::string& name, const std::string& text) {
+                        set_once(load.dims, name, size_of(name, text));
+                      });
+  options.add_by_name({.names = "--shape",
+                       .value = "INPUT=1x3x224x224",
+                       .help = "The whole shape of an input",
+                       .keyword = "shapes"},
+                      "image=1x3x224x224", [&](const std::string& name, const std::string& text) {
+                        set_once(load.shapes, name, shape_of(name, text));
+                      });
+  options.add_count({"--bits", "N", "The width of every operand"}, 1, kMaxBits, load.bits);
+  options.add_by_name({.names = "--density",
+                       .value = "ROLE=SHARE",
+                       .help = "The share that is not zero, as in input=0.4 or weight=2:4",
+                       .keyword = "densities"},
+                      "input=0.4", [&](const std::string& role, const std::string& text) {
+                        native::set_density(load.densities, role, text);
+                      });
+}
+
+void declare_workloads(Options& options, JobSources& sources, const std::string& name,
+                       const std::string& help) {
+  options.add_held(sources.held);
+  options.add_texts({.names = name, .help = help, .required = true, .keyword = "workload"},
+                    sources.workloads);
+}
+
+void declare_layers(Options& options, JobRequest& job, const std::string& name = "WORKLOAD",
+                    const std::string& help = kAnyWorkload) {
+  declare_workloads(options, job.sources, name, help);
+  options.add_texts({.names = "--layer",
+                     .value = "NAME",
+                     .help = "Only this layer or operator; may repeat",
+                     .keyword = "layers"},
+                    job.layers);
+  declare_load(options, job.load);
+}
+
+void declare_chip(Options& options, JobSources& sources, bool required) {
+  options.add_texts({"--arch", "CHIP", "A built-in chip, or a file", required},
+                    sources.architectures);
+}
+
+void declare_mapping(Options& options, JobSources& sources, const std::string& help,
+                     bool required = false) {
+  options.add_texts({"--mapping", "FILE", help, required}, sources.mappings);
+}
+
+void declare_effort(Options& options, int& threads, std::optional<double>& time_limit) {
+  options.add_count({"--threads", "N", "Threads to search with; all cores by default"}, 1,
+                    kMaxThreads, threads);
+  options.add_parsed({"--time-limit", "SECONDS", "Stop then, with the best so far and its gap"},
+                     time_limit, parse_seconds);
+}
+
+void declare_search(Options& options, LayerSearchRequest& request) {
+  options.add_named({"--objective", "", "What to optimise; edp, unless the files name another"},
+                    kAllObjectives, request.objective);
+  options.add_parsed(
+      {"--utilization-exponent", "X", "The power of the utilisation in wart; 1 by default"},
+      request.utilization_exponent, parse_exponent);
+  declare_effort(options, request.effort.threads, request.effort.time_limit);
+}
+
+void declare_deadline(Options& options, std::optional<std::string>& deadline) {
+  options.add_parsed(
+      {"--deadline", "TIME", "Least energy within so many cycles, or a time such as '4 ms'"},
+      deadline, [](const std::string& text) {
+        parse_cycles(text, 1, {});  // A typing error shows before any file is read.
+        return text;
+      });
+}
+
+void declare_explain(Options& options, bool& explain) {
+  options.add_switch({"--explain", "", "Show each layer's nest, assumptions and arithmetic"},
+                     explain);
+}
+
+void declare_finding(Options& options, bool& finding) {
+  options.add_switch({"--finding", "", "Search again with each resource doubled, as --html does"},
+                     finding);
+}
+
+}  // namespace
+
+void declare(Options& options, InspectRequest& request) {
+  declare_layers(options, request);
+  declare_chip(options, request.sources, /*required=*/false);
+}
+
+void declare(Options& options, NetworkMapRequest& request) {
+  declare_layers(options, request);
+  declare_chip(options, request.sources, /*required=*/true);
+  declare_mapping(options, request.sources, "Constraints; what they leave open is searched");
+  declare_search(options, request);
+  declare_deadline(options, request.deadline);
+  declare_explain(options, request.explain);
+  declare_finding(options, request.finding);
+}
+
+void declare(Options& options, DataflowsRequest& request) {
+  declare_layers(options, request);
+  declare_chip(options, request.sources, /*required=*/true);
+  declare_mapping(options, request.sources, "Constraints on every dataflow");
+  options.add_count({"--per-axis", "N", "The most dimensions on one axis; the chip's limit, or 1"},
+                    1, kMaxDimensions, request.per_axis);
+  declare_search(options, request);
+}
+
+void declare(Options& options, EvalRequest& request) {
+  declare_layers(options, request);
+  declare_chip(options, request.sources, /*required=*/true);
+  declare_mapping(options, request.sources, "A complete mapping of each layer, or a schedule",
+                  /*required=*/true);
+  declare_explain(options, request.explain);
+}
+
+void declare(Options& options, SimulateRequest& request) {
+  declare(options, static_cast<EvalRequest&>(request));
+  options.add_text({"--trace", "FILE", "Write every transfer, as CSV"}, request.trace);
+  options.add_switch(
+      {"--stalls", "", "Also step cycle by cycle, with ports and buffers that stall"},
+      request.stalls);
+}
+
+void declare(Options& options, PlanRequest& request) {
+  PlanOptions& plan = request.options;
+  declare_workloads(options, request.sources, "MODEL",
+                    "A workload in any supported format, or a CSV of buffers");
+  options.add_text({"-o,--output", "FILE", "Write the plan as .tflite, .h, .csv or .json"},
+                   request.output);
+  options.add_named({"--reuse", "", "How much tensors may share; in-place by default"},
+                    kReuseLevels, request.reuse);
+  options.add_switch({"--reorder", "", "Run the operators in the order with the least peak"},
+                     plan.reorder);
+  options.add_parsed({"--capacity", "BYTES", "Stop at the first plan within this size"},
+                     plan.search.capacity, parse_bytes);
+  options.add_count({"--align", "N", "Of offsets; 16 for a model and 1 for a CSV by default"}, 1,
+                    kMaxAlignment, request.align);
+  options.add_switch({"--keep-inputs", "", "Keep the inputs readable after the run"},
+                     plan.ranges.keep_inputs);
+  options.add_switch({"--external-io", "", "Leave the inputs and outputs to the caller"},
+                     plan.ranges.external_io);
+  options.add_parsed({"--fast", "BYTES", "A fast memory for the buffers with the most traffic"},
+                     plan.fast_bytes, parse_bytes);
+  declare_load(options, request.load);
+  declare_effort(options, request.threads, plan.search.time_limit);
+}
+
+void declare(Options& options, ScheduleRequest& request) {
+  declare_workloads(options, request.sources, "WORKLOAD", kAnyWorkload);
+  declare_load(options, request.load);
+  declare_chip(options, request.sources, /*required=*/true);
+  declare_mapping(options, request.sources, "Constraints on every layer and tile");
+  options.add_named({"--objective", "", "What to make least; edp by default"}, sched::kAims,
+                    request.objective);
+  declare_deadline(options, request.deadline);
+  options.add_switch(
+      {"--steady", "", "Price one run of many, so weights may stay on chip for good"},
+      request.steady);
+  options.add_switch({"--curve", "", "Also give the off-chip traffic with smaller buffers"},
+                     request.curve);
+  declare_effort(options, request.effort.threads, request.effort.time_limit);
+  declare_finding(options, request.finding);
+}
+
+void declare(Options& options, CompareRequest& request) {
+  options.add_held(request.held);
+  options.add_text({"BEFORE", "", "The --json output of map, eval, simulate or schedule", true},
+                   request.before);
+  options.add_text({"AFTER", "", "Another such result", true}, request.after);
+}
+
+void declare(Options& options, ExploreRequest& request) {
+  declare_workloads(options, request.sources, "WORKLOAD",
+                    "Built-in networks, or files in any format");
+  options.add_text({"--space", "FILE", "What to vary, and the limits", true}, request.space);
+  declare_chip(options, request.sources, /*required=*/false);
+  declare_load(options, request.load);
+  options.add_text({"--record", "FILE", "Add each result as it comes, and resume from it"},
+                   request.record);
+  options.add_switch({"--no-skip", "", "Map also the designs that their bounds rule out"},
+                     request.no_skip);
+  declare_effort(options, request.effort.threads, request.effort.time_limit);
+}
+
+void declare(Options& options, CalibrateRequest& request) {
+  options.add_held(request.sources.held);
+  options.add_text({"MEASUREMENTS", "", "A CSV file of layers, mappings and cycles", true},
+                   request.measurements);
+  declare_chip(options, request.sources, /*required=*/true);
+  options.add_texts({"--unknown", "LEVEL.KEY", "Fit this too, as in dram.bandwidth; may repeat"},
+                    request.unknown);
+  options.add_texts({"--workload", "WORKLOAD", "Has the layers that rows only name"},
+                    request.sources.workloads);
+  declare_mapping(options, request.sources, "Has their mappings, for rows without one");
+  declare_load(options, request.options);
+  options.add_count({"--folds", "N", "Parts to keep out of the fit in turn; 5 by default"}, 2,
+                    kMaxFolds, request.folds);
+}
+
+void declare(Options& options, ConvertRequest& request) {
+  declare_layers(options, request, "FILE", "A workload or a chip: built in, or in any format");
+  options.add_choice({"--to", "", "The format to write", true}, {"native", "timeloop"},
+                     [&](std::size_t format) { request.to_timeloop = format == 1; });
+  declare_chip(options, request.sources, /*required=*/false);
+  declare_mapping(options, request.sources, "Write these mappings, of FILE on the chip");
+}
+
+}  // namespace tilewright
