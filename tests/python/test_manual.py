@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -9,21 +10,21 @@ import models
 import onnx
 import pytest
 import yaml
-from manual import PAGES, Example, examples_of
+from manual import PAGES, Example, broken_links, examples_of, pages_in
 from support import ROOT, onnx_model, run
 
 import tilewright as tw
 
 INPUTS = Path(__file__).parent / "inputs"
+RELEASE = "b4f2aa3"  # Programs that follow this commit's manual must keep working.
 
 pytestmark = pytest.mark.filterwarnings("ignore::tilewright.Notice")
 
 
-def supply_inputs(page: Path) -> None:
+def supply_inputs() -> None:
     """The files that examples name and do not show."""
-    if (INPUTS / page.stem).is_dir():
-        shutil.copytree(INPUTS / page.stem, ".", dirs_exist_ok=True)
-    shutil.copy(INPUTS / "buffers.csv", ".")
+    for path in INPUTS.rglob("*.*"):
+        shutil.copy(path, ".")
     for name in ("model.onnx", "resnet18.onnx"):
         onnx.save(onnx_model(), name)
     for name in ("model.tflite", "kws.tflite"):
@@ -32,8 +33,8 @@ def supply_inputs(page: Path) -> None:
     Path("build/tilewright").symlink_to(ROOT / "build/tilewright")
 
 
-def first_yaml(page: str) -> Any:
-    examples = examples_of(ROOT / "docs" / page)
+def first_yaml(page: Path) -> Any:
+    examples = examples_of(page)
     return yaml.safe_load(next(e.text for e in examples if e.language == "yaml"))
 
 
@@ -41,7 +42,8 @@ def run_native_file(example: Example) -> None:
     """A workload or a mapping runs on the manual's first chip, and a chip maps its first layer."""
     Path("example.yaml").write_text(example.text)
     keys = yaml.safe_load(example.text)
-    workload, chip = first_yaml("workloads.md"), first_yaml("chips.md")
+    docs = example.page.parent
+    workload, chip = first_yaml(docs / "workloads.md"), first_yaml(docs / "chips.md")
     if "layers" in keys:
         tw.map("example.yaml", chip)
     elif isinstance(keys.get("levels"), list):
@@ -84,10 +86,12 @@ def run_example(example: Example, names: dict[str, Any]) -> None:
             pytest.fail(f"{example}: label the block as docs/architecture.md says")
 
 
-def run_page(page: Path) -> None:
-    supply_inputs(page)
+def run_page(page: Path, skipped_languages: tuple[str, ...] = ()) -> None:
+    supply_inputs()
     names: dict[str, Any] = {"__name__": "__main__"}
     for example in sorted(examples_of(page), key=lambda example: not example.file):
+        if example.language in skipped_languages:
+            continue
         try:
             run_example(example, names)
         except Exception as error:
@@ -95,9 +99,34 @@ def run_page(page: Path) -> None:
             raise
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if examples_of(p)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_of(page: Path) -> None:
+    assert examples_of(page), "every page has an example"
     run_page(page)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_of(page: Path) -> None:
+    assert broken_links(page) == []
+
+
+def test_a_broken_link_is_found() -> None:
+    page = Path("page.md")
+    page.write_text("# A `b`, c\n[1](#a-b-c) [2](page.md#d) [3](absent.md) [4](page.md)\n")
+    assert broken_links(page) == ["page.md#d", "absent.md"]
+
+
+def test_the_examples_of_the_released_manual(folder: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    git = ["git", "-C", str(ROOT)]
+    if not shutil.which("git") or subprocess.call([*git, "cat-file", "-e", RELEASE]) != 0:
+        pytest.skip(f"commit {RELEASE} is not in this clone")
+    run(*git, "archive", "-o", folder / "released.tar", RELEASE, "README.md", "docs")
+    run("tar", "-xf", "released.tar")
+    for page in pages_in(folder):
+        (folder / page.stem).mkdir()
+        monkeypatch.chdir(folder / page.stem)
+        # The C++ of architecture.md uses private headers, which may change.
+        run_page(page, skipped_languages=("cpp",) if page.name == "architecture.md" else ())
 
 
 @pytest.mark.parametrize(
@@ -113,6 +142,8 @@ def test_the_examples_of(page: Path) -> None:
     ],
 )
 def test_a_wrong_example_fails(label: str, text: str) -> None:
+    for name in ("workloads.md", "chips.md"):
+        shutil.copy(ROOT / "docs" / name, ".")
     page = Path("page.md")
     page.write_text(f"```{label}\n{text}\n```\n")
     with pytest.raises((AssertionError, AttributeError, tw.Error, pytest.fail.Exception)):
