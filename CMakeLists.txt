@@ -14,8 +14,6 @@ option(TILEWRIGHT_PYTHON "Build the Python module" OFF)
 include(cmake/dependencies.cmake)
 include(cmake/modules.cmake)
 
-find_package(fmt 9 REQUIRED)
-
 # Each module may use only those before it.
 foreach(module core sim model search mapper calibrate memory schedule explore io commands report cli api)
   add_subdirectory(src/${module})

@@ -1,4 +1,2 @@
-find_path(TILEWRIGHT_CMINPACK_INCLUDE cminpack.h PATH_SUFFIXES cminpack-1 REQUIRED)
-
 tilewright_module(calibrate LIGHT USES core model LIBRARIES ${TILEWRIGHT_CMINPACK})
 target_include_directories(tilewright_calibrate SYSTEM PRIVATE ${TILEWRIGHT_CMINPACK_INCLUDE})

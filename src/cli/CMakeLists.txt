@@ -1,5 +1,3 @@
-find_package(CLI11 2.1 REQUIRED)
-
 tilewright_module(cli LIGHT USES core mapper io_base io_native io commands report LIBRARIES CLI11::CLI11)
 set_source_files_properties(parser.cpp PROPERTIES
   COMPILE_DEFINITIONS TILEWRIGHT_VERSION="${PROJECT_VERSION}")

@@ -1,5 +1,3 @@
-find_package(yaml-cpp REQUIRED)
-
 # What the formats share.
 tilewright_module(io_base LIGHT EXCEPT job.cpp USES core LIBRARIES yaml-cpp)
 

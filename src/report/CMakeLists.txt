@@ -1,14 +1,5 @@
-find_package(nlohmann_json 3.11 REQUIRED)
-
 tilewright_module(report LIGHT USES core sim model calibrate schedule io_base io_builtin io_csv
   io_native io commands LIBRARIES nlohmann_json::nlohmann_json)
-
-find_file(TILEWRIGHT_D3_LICENSE copyright PATHS /usr/share/doc/node-d3 NO_DEFAULT_PATH
-  DOC "The licence of that bundle")
-if(NOT TILEWRIGHT_D3 OR NOT TILEWRIGHT_D3_LICENSE)
-  message(FATAL_ERROR "HTML reports need D3 5. Install Debian's node-d3, or set TILEWRIGHT_D3 to "
-    "d3.min.js and TILEWRIGHT_D3_LICENSE to its licence.")
-endif()
 
 file(GLOB page_parts CONFIGURE_DEPENDS html/*)
 add_custom_command(OUTPUT page.inc

@@ -1,5 +1,3 @@
-find_package(nlohmann_json 3.11 REQUIRED)
-
 tilewright_test(cli tilewright_io nlohmann_json::nlohmann_json)
 add_dependencies(cli_test tilewright)
 target_compile_definitions(cli_test PRIVATE TILEWRIGHT_COMMAND="$<TARGET_FILE:tilewright>")

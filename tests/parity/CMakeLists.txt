@@ -1,6 +1,3 @@
-find_package(nlohmann_json REQUIRED)
-find_package(CLI11 REQUIRED)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(parity ${sources})
 target_link_libraries(parity PRIVATE tilewright_io tilewright_mapper tilewright_test_support

@@ -1,11 +1,6 @@
-# The lite runtime, linked statically, adds next to nothing to the command's start.
-option(Protobuf_USE_STATIC_LIBS "Link protobuf statically" ON)
-find_package(Protobuf REQUIRED)
-cmake_path(GET ONNX_SCHEMA PARENT_PATH schema_folder)
-
 add_custom_command(OUTPUT onnx.pb.cc onnx.pb.h
-  COMMAND protobuf::protoc --cpp_out=lite:. -I ${schema_folder} ${ONNX_SCHEMA}
-  DEPENDS ${ONNX_SCHEMA})
+  COMMAND ${Protobuf_PROTOC_EXECUTABLE} --cpp_out=. -I ${CMAKE_CURRENT_SOURCE_DIR} onnx.proto
+  DEPENDS onnx.proto)
 add_library(tilewright_onnx_schema STATIC onnx.pb.cc)
 target_include_directories(tilewright_onnx_schema SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(tilewright_onnx_schema SYSTEM PUBLIC ${Protobuf_INCLUDE_DIRS})

@@ -6,33 +6,8 @@
 #include "io/onnx/bounds.h"
 #include "io/onnx/importer.h"
 #include "io/onnx/operators/operators.h"
-#include "io/onnx/wire.h"
 
 namespace tilewright::onnx_import {
-namespace {
-
-// Fields that came with IR versions 9 and 10.
-constexpr int kNodeOverload = 8;
-constexpr int kFunctionDefaults = 11;
-constexpr int kFunctionValueInfo = 12;
-constexpr int kFunctionOverload = 13;
-
-std::string_view newer_text(const std::string& unknown_fields, int number) {
-  const std::vector<std::string_view> found = newer_fields(unknown_fields, number);
-  return found.empty() ? "" : found.back();
-}
-
-template <class Message>
-std::deque<Message> newer_messages(const std::string& unknown_fields, int number) {
-  std::deque<Message> messages;
-  for (const std::string_view bytes : newer_fields(unknown_fields, number)) {
-    require(messages.emplace_back().ParseFromArray(bytes.data(), static_cast<int>(bytes.size())),
-            "a function of the model is damaged");
-  }
-  return messages;
-}
-
-}  // namespace
 
 const ::onnx::GraphProto& graph_in(const Node& node, const char* name) {
   const ::onnx::AttributeProto* attribute = node.attribute(name);
@@ -44,17 +19,13 @@ const ::onnx::GraphProto& graph_in(const Node& node, const char* name) {
 
 void Importer::index_functions() {
   for (const ::onnx::FunctionProto& proto : model_.functions()) {
-    const std::string& newer = proto.unknown_fields();
-    functions_[{proto.domain(), proto.name(), newer_text(newer, kFunctionOverload)}] = {
-        &proto, newer_messages<::onnx::AttributeProto>(newer, kFunctionDefaults),
-        newer_messages<::onnx::ValueInfoProto>(newer, kFunctionValueInfo)};
+    functions_[{proto.domain(), proto.name(), proto.overload()}] = {&proto};
   }
 }
 
 const Importer::Function* Importer::function_for(const ::onnx::NodeProto& proto) const {
   if (functions_.empty() || Rules::find(proto.domain(), proto.op_type()) != nullptr) return nullptr;
-  const auto found = functions_.find(
-      {proto.domain(), proto.op_type(), newer_text(proto.unknown_fields(), kNodeOverload)});
+  const auto found = functions_.find({proto.domain(), proto.op_type(), proto.overload()});
   return found == functions_.end() ? nullptr : &found->second;
 }
 
@@ -78,16 +49,16 @@ void Importer::call_function(Site& site, const Function& function) {
   require(site.proto.input_size() <= body.input_size() &&
               site.proto.output_size() <= body.output_size(),
           "it has more inputs or outputs than its function");
-  spend(0, body.input_size() + std::ssize(function.defaults) + std::ssize(function.declarations));
+  spend(0, body.input_size() + body.attribute_proto_size() + body.value_info_size());
   Scope scope = site.scope.nested();
   scope.outer = nullptr;
   scope.prefix = site.node.result.name + "/";
   scope.opset = opset_in(body.opset_import(), scope.opset);
   scope.call = scope.call.value_or(site.index);
   scope.arguments = site.node.attributes;
-  for (const auto& fallback : function.defaults)
+  for (const auto& fallback : body.attribute_proto())
     scope.arguments.emplace(fallback.name(), &fallback);
-  for (const auto& tensor : function.declarations) scope.declarations[tensor.name()] = &tensor;
+  for (const auto& tensor : body.value_info()) scope.declarations[tensor.name()] = &tensor;
   for (int i = 0; i < body.input_size(); ++i) {
     scope.values[body.input(i)] = site.node.has(i) ? site.scope.find(site.proto.input(i)) : nullptr;
   }

@@ -63,8 +63,6 @@ class Importer {
  private:
   struct Function {
     const ::onnx::FunctionProto* proto = nullptr;
-    std::deque<::onnx::AttributeProto> defaults;
-    std::deque<::onnx::ValueInfoProto> declarations;
     mutable Count nodes = 0;  // What least_nodes() found.
   };
   using FunctionKey = std::tuple<std::string_view, std::string_view, std::string_view>;

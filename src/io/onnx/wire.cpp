@@ -75,12 +75,14 @@ struct Nesting {
 };
 
 // The ways from a model down to its tensors and shapes. Training graphs are left out of the copy.
-constexpr std::array<Nesting, 23> kNestings{{
+constexpr std::array<Nesting, 25> kNestings{{
     {Message::model, ::onnx::ModelProto::kGraphFieldNumber, Message::graph},
     {Message::model, ::onnx::ModelProto::kFunctionsFieldNumber, Message::function},
     {Message::model, ::onnx::ModelProto::kTrainingInfoFieldNumber, Message::none},
     {Message::model, ::onnx::ModelProto::kMetadataPropsFieldNumber, Message::none},
     {Message::function, ::onnx::FunctionProto::kNodeFieldNumber, Message::node},
+    {Message::function, ::onnx::FunctionProto::kAttributeProtoFieldNumber, Message::attribute},
+    {Message::function, ::onnx::FunctionProto::kValueInfoFieldNumber, Message::value},
     {Message::graph, ::onnx::GraphProto::kNodeFieldNumber, Message::node},
     {Message::graph, ::onnx::GraphProto::kInitializerFieldNumber, Message::tensor},
     {Message::graph, ::onnx::GraphProto::kSparseInitializerFieldNumber, Message::sparse},
@@ -248,14 +250,6 @@ void parse_without_weights(std::string_view bytes, const std::string& file,
   if (!model.has_graph()) {
     throw BadInput({file}, "the file has no graph: it is truncated, or is no ONNX model", remedy);
   }
-}
-
-std::vector<std::string_view> newer_fields(std::string_view unknown_fields, int number) {
-  std::vector<std::string_view> found;
-  while (const std::optional<Field> field = take_field(unknown_fields)) {
-    if (field->number == number && field->delimited()) found.push_back(field->payload());
-  }
-  return found;
 }
 
 }  // namespace tilewright::onnx_import

@@ -1,5 +1,3 @@
-find_package(nlohmann_json 3.11 REQUIRED)
-
 tilewright_module(io_space LIGHT USES core explore io_base io_costs io_native
   LIBRARIES nlohmann_json::nlohmann_json)
 set_source_files_properties(messages.cpp PROPERTIES

@@ -1,3 +1,2 @@
-find_package(nlohmann_json REQUIRED)
 tilewright_test(onnx tilewright_io_onnx tilewright_io_base tilewright_onnx_schema
   nlohmann_json::nlohmann_json)

@@ -111,13 +111,9 @@ TEST(OnnxFunctions, ExpandWithArgumentsAndDefaults) {
       .define("MaxPool", "x", "y")
       .refer("kernel_shape", "size")
       .refer("strides", "absent");
-  ::onnx::AttributeProto fallback;
+  ::onnx::AttributeProto& fallback = *pool->add_attribute_proto();
   fallback.set_name("size");
   fallback.add_ints(2);
-  // Field 11, which is newer than the installed schema.
-  *pool->mutable_unknown_fields() =
-      std::string{'\x5a', static_cast<char>(fallback.ByteSizeLong())} +
-      fallback.SerializeAsString();
   NodeBuilder(m.function("outer")->add_node())
       .define("local:pool", "x", "y")
       .refer("size", "width");

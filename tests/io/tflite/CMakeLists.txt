@@ -1,2 +1,1 @@
-find_package(nlohmann_json REQUIRED)
 tilewright_test(tflite tilewright_io_tflite tilewright_io_base nlohmann_json::nlohmann_json)
