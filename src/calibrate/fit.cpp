@@ -19,8 +19,8 @@ constexpr double kOverlapScale = 0.3;
 constexpr int kLeastExponent = -24;
 constexpr int kMostExponent = 40;
 constexpr double kLeastBurstBits = 8;
-constexpr double kMostBurstBits = 1 << 15;
-constexpr double kFirstBurstBits = 256;
+constexpr double kMostStep = 1 << 15;
+constexpr double kMostPrecisionBits = 64;
 constexpr double kNegligible = 1e-3;  // Of a scale.
 
 // Its square is the row's loss.
@@ -28,6 +28,16 @@ double softened(double error) { return error * std::sqrt(2 / (1 + std::hypot(1, 
 
 double four_digits(double value) {
   return parse_number(fmt::format("{:.4g}", value)).value_or(value);
+}
+
+// Whether the given value is the natural scale, since no burden of 0 makes sense.
+bool is_relative(Response response) {
+  return response == Response::factor || response == Response::clock || response == Response::ratio;
+}
+
+// Whether the burden is at most 1.
+bool is_bounded(Response response) {
+  return response == Response::share || response == Response::ratio;
 }
 
 struct Stopped {};
@@ -38,9 +48,9 @@ Fitter::Fitter(Predictor& predictor, std::function<bool()> goes_on)
     : predictor_(predictor), goes_on_(std::move(goes_on)), scales_(predictor.given().size()) {
   Values unburdened = predictor.given();
   for (int i = 0; i < std::ssize(scales_); ++i) {
-    if (quantity(i) == Quantity::burst) continue;
+    if (response(i) == Response::steps || response(i) == Response::none) continue;
     smooth_.push_back(i);
-    if (quantity(i) != Quantity::step_cycles) unburdened[i] = value_at(quantity(i), 0);
+    if (!is_relative(response(i))) unburdened[i] = value_at(response(i), 0);
   }
   const std::vector<double> base = predictor.cycles(unburdened, predictor.all_rows());
   for (const int i : smooth_) scales_[i] = find_scale(i, unburdened, base);
@@ -51,11 +61,11 @@ bool Fitter::stops() { return stopped_ = stopped_ || (goes_on_ && !goes_on_()); 
 // From the model alone, so that no measurement reaches a fit from which it is kept out.
 double Fitter::find_scale(int i, const Values& unburdened, const std::vector<double>& base) {
   if (stops()) return 1;
-  if (quantity(i) == Quantity::overlap) return kOverlapScale;
-  if (quantity(i) == Quantity::step_cycles) return kScaleEffect * unburdened[i];
+  if (response(i) == Response::share) return kOverlapScale;
+  if (is_relative(response(i))) return kScaleEffect * burden_of(response(i), unburdened[i]);
   const auto tells = [&](int exponent) {
     Values values = unburdened;
-    values[i] = value_at(quantity(i), std::ldexp(1, exponent));
+    values[i] = value_at(response(i), std::ldexp(1, exponent));
     const std::vector<double> cycles = predictor_.cycles(values, predictor_.all_rows());
     double sum = 0;
     for (std::size_t r = 0; r < base.size(); ++r) sum += std::log(cycles[r] / base[r]);
@@ -88,9 +98,9 @@ double Fitter::loss(const Values& values, const Rows& rows) {
 std::vector<double> Fitter::slopes(const Values& values, int i, const Rows& rows,
                                    const std::vector<double>& errors_there) {
   Values moved = values;
-  const double burden = burden_of(quantity(i), values[i]);
-  const double step = quantity(i) == Quantity::overlap && burden > 0.5 ? -kNegligible : kNegligible;
-  moved[i] = value_at(quantity(i), burden + step * scales_[i]);
+  const double burden = burden_of(response(i), values[i]);
+  const double step = is_bounded(response(i)) && burden > 0.5 ? -kNegligible : kNegligible;
+  moved[i] = value_at(response(i), burden + step * scales_[i]);
   std::vector<double> slopes = errors(moved, rows);
   for (std::size_t r = 0; r < rows.size(); ++r) slopes[r] = (slopes[r] - errors_there[r]) / step;
   return slopes;
@@ -100,13 +110,13 @@ Values Fitter::descend(Values start, const Rows& rows) {
   std::vector<double> point;
   std::vector<double> most;
   for (const int i : smooth_) {
-    point.push_back(burden_of(quantity(i), start[i]) / scales_[i]);
-    most.push_back(quantity(i) == Quantity::overlap ? 1 / scales_[i] : HUGE_VAL);
+    point.push_back(burden_of(response(i), start[i]) / scales_[i]);
+    most.push_back(is_bounded(response(i)) ? 1 / scales_[i] : HUGE_VAL);
   }
   const auto values_at = [&](const std::vector<double>& at) -> const Values& {
     for (std::size_t c = 0; c < at.size(); ++c) {
       const int i = smooth_[c];
-      start[i] = value_at(quantity(i), at[c] * scales_[i]);
+      start[i] = value_at(response(i), at[c] * scales_[i]);
     }
     return start;
   };
@@ -133,27 +143,37 @@ Values Fitter::descend(Values start, const Rows& rows) {
   return values_at(point);
 }
 
-std::vector<double> Fitter::bursts_beside(double bits) {
-  const auto whole = static_cast<unsigned>(bits);
-  std::vector<double> beside{static_cast<double>(std::bit_floor(whole - 1)),
-                             static_cast<double>(std::bit_ceil(whole + 1))};
-  std::erase_if(beside, [](double b) { return b < kLeastBurstBits || b > kMostBurstBits; });
+bool Fitter::may_try(const Values& values, int i) const {
+  const Unit unit = predictor_.parameters()[i].unit;
+  return values[i] >= (unit == Unit::burst ? kLeastBurstBits : 1) &&
+         values[i] <= (unit == Unit::precision ? kMostPrecisionBits : kMostStep) &&
+         predictor_.allows(values);
+}
+
+std::vector<double> Fitter::steps_beside(Values values, int i) const {
+  const auto whole = static_cast<std::uint64_t>(std::min(values[i], 4 * kMostStep));
+  std::vector<double> beside;
+  for (const std::uint64_t step : {std::bit_floor(whole - 1), std::bit_ceil(whole + 1)}) {
+    values[i] = static_cast<double>(step);
+    if (may_try(values, i)) beside.push_back(values[i]);
+  }
   return beside;
 }
 
-// Halves or doubles each burst for as long as that does no harm, and keeps the best. A tie does not
-// end the walk, since bursts that divide every row all cost the same.
-Values Fitter::with_best_bursts(Values best, const Rows& rows) {
+// Halves or doubles each whole number for as long as that does no harm, and keeps the best. A tie
+// does not end the walk, since bursts that divide every row all cost the same.
+Values Fitter::with_best_steps(Values best, const Rows& rows) {
   constexpr double kTie = 1e-3;
   double least = loss(best, rows);
   for (int i = 0; i < std::ssize(best); ++i) {
-    if (quantity(i) != Quantity::burst) continue;
+    if (response(i) != Response::steps) continue;
     const double first = best[i];
-    for (double bits : bursts_beside(first)) {
-      for (; bits >= kLeastBurstBits && bits <= kMostBurstBits; bits *= bits < first ? 0.5 : 2) {
+    for (double step : steps_beside(best, i)) {
+      for (;; step *= step < first ? 0.5 : 2) {
         if (stops()) return best;
         Values tried = best;
-        tried[i] = bits;
+        tried[i] = step;
+        if (!may_try(tried, i)) break;
         tried = descend(tried, rows);
         const double there = loss(tried, rows);
         if (there > least * (1 + kTie)) break;
@@ -171,19 +191,19 @@ Values Fitter::with_best_bursts(Values best, const Rows& rows) {
 Values Fitter::fit(const Rows& rows) {
   Values start = predictor_.given();
   for (int i = 0; i < std::ssize(start); ++i) {
-    if (quantity(i) == Quantity::burst && start[i] == 0) start[i] = kFirstBurstBits;
+    if (response(i) == Response::steps) start[i] = first_step(predictor_.parameters()[i], start[i]);
   }
   Values best = descend(start, rows);
   for (const double times : {1, 3}) {
     if (stops()) break;
     for (const int i : smooth_) {
-      if (quantity(i) == Quantity::step_cycles) continue;
-      start[i] = value_at(quantity(i), times * scales_[i]);
+      if (is_relative(response(i))) continue;
+      start[i] = value_at(response(i), times * scales_[i]);
     }
     const Values found = descend(start, rows);
     if (loss(found, rows) < loss(best, rows)) best = found;
   }
-  best = with_best_bursts(best, rows);
+  best = with_best_steps(best, rows);
   // A parameter may have drifted to where it has no effect, past a guess that does better.
   if (const Values kept = with_guesses(best, rows); loss(kept, rows) < loss(best, rows)) {
     best = descend(kept, rows);

@@ -22,7 +22,7 @@ class Fitter {
   std::vector<double> errors(const Values& values, const Rows& rows);
   double loss(const Values& values, const Rows& rows);
 
-  // The parameters that vary smoothly, which is all but bursts.
+  // The parameters that vary smoothly, unlike whole numbers.
   const std::vector<int>& smooth() const { return smooth_; }
   // A burden of parameter `i` that adds about a tenth to the time.
   double scale(int i) const { return scales_[i]; }
@@ -30,17 +30,18 @@ class Fitter {
   std::vector<double> slopes(const Values& values, int i, const Rows& rows,
                              const std::vector<double>& errors_there);
 
-  // The next smaller and larger bursts that are tried.
-  static std::vector<double> bursts_beside(double bits);
-  // The nearest least loss, with the bursts as they are.
+  // The next smaller and larger values that are tried for the whole number `i`.
+  std::vector<double> steps_beside(Values values, int i) const;
+  // The nearest least loss, with the whole numbers as they are.
   Values descend(Values start, const Rows& rows);
 
  private:
-  Quantity quantity(int i) const { return predictor_.parameters()[i].quantity; }
+  Response response(int i) const { return response_of(predictor_.parameters()[i]); }
+  bool may_try(const Values& values, int i) const;
   bool stops();
   double find_scale(int i, const Values& unburdened, const std::vector<double>& base);
   Values with_guesses(Values values, const Rows& rows);
-  Values with_best_bursts(Values best, const Rows& rows);
+  Values with_best_steps(Values best, const Rows& rows);
 
   Predictor& predictor_;
   std::function<bool()> goes_on_;

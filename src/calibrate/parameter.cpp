@@ -3,94 +3,40 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
+
+#include "core/chip/levels.h"
 
 namespace tilewright::calibration {
 namespace {
 
 constexpr double kMostBandwidth = 1 << 20;
 constexpr double kLeastStepCycles = 1e-6;
-
-std::vector<Level*> levels_of(Architecture& chip) {
-  std::vector<Level*> levels;
-  levels.reserve(chip.levels.size());
-  for (Level& level : chip.levels) levels.push_back(&level);
-  for (SideUnit& unit : chip.units) {
-    for (Level& level : unit.levels) levels.push_back(&level);
-  }
-  return levels;
-}
-
-const std::string& level_name(const Level& level) {
-  return std::visit([](const auto& part) -> const std::string& { return part.name; }, level);
-}
-
-void add_parameters(const Level& level, std::vector<Parameter>& all) {
-  const auto add = [&](const std::string& key, Quantity quantity, std::vector<int> ports = {}) {
-    all.push_back({level_name(level) + "." + key, level_name(level), quantity, std::move(ports)});
-  };
-  if (std::holds_alternative<Compute>(level)) {
-    add("cycles", Quantity::step_cycles);
-    add("overlap", Quantity::overlap);
-    add("start_cycles", Quantity::start_cycles);
-  }
-  const auto* memory = std::get_if<Memory>(&level);
-  if (memory == nullptr) return;
-  std::vector<int> limited;
-  for (int p = 0; p < std::ssize(memory->ports); ++p) {
-    if (memory->ports[p].bandwidth == 0) continue;
-    limited.push_back(p);
-    add(memory->ports[p].name + "_bandwidth", Quantity::bandwidth, {p});
-  }
-  add("bandwidth", Quantity::bandwidth, limited);
-  add("setup_cycles", Quantity::setup_cycles);
-  add("row_cycles", Quantity::row_cycles);
-  add("latency_cycles", Quantity::latency_cycles);
-  add("burst", Quantity::burst);
-  add("load_cycles", Quantity::load_cycles);
-  add("fill_cycles", Quantity::fill_cycles);
-}
-
-bool coincide(const Parameter& a, const Parameter& b) {
-  return a.name == b.name ||
-         (a.level == b.level && std::ranges::find_first_of(a.ports, b.ports) != a.ports.end());
-}
-
-// Of a quantity that one real number holds.
-double& field_of(Level& level, Quantity quantity) {
-  switch (quantity) {
-    case Quantity::setup_cycles:
-      return std::get<Memory>(level).transfers.setup_cycles;
-    case Quantity::row_cycles:
-      return std::get<Memory>(level).transfers.row_cycles;
-    case Quantity::latency_cycles:
-      return std::get<Memory>(level).transfers.latency_cycles;
-    case Quantity::load_cycles:
-      return std::get<Memory>(level).passes.load_cycles;
-    case Quantity::fill_cycles:
-      return std::get<Memory>(level).passes.fill_cycles;
-    case Quantity::overlap:
-      return std::get<Compute>(level).overlap;
-    case Quantity::start_cycles:
-      return std::get<Compute>(level).start_cycles;
-    default:
-      return std::get<Compute>(level).cycles;
-  }
-}
+constexpr double kMostRatio = 1024;
+constexpr double kFirstBurstBits = 256;
+constexpr double kFirstStep = 8;
 
 }  // namespace
 
-Level* find_level(Architecture& chip, const std::string& name) {
-  for (Level* level : levels_of(chip)) {
-    if (level_name(*level) == name) return level;
+Response response_of(const Parameter& parameter) {
+  switch (parameter.unit) {
+    case Unit::cycles:
+    case Unit::mean_bits:
+      return parameter.usual > 0 ? Response::factor : Response::delay;
+    case Unit::bandwidth:
+      return Response::rate;
+    case Unit::megahertz:
+      return Response::clock;
+    case Unit::share:
+      return Response::share;
+    case Unit::ratio:
+      return Response::ratio;
+    default:
+      return is_whole(parameter.unit) && parameter.key != "size" ? Response::steps : Response::none;
   }
-  return nullptr;
 }
 
 std::vector<Parameter> unknown_parameters(const Architecture& chip) {
-  Architecture copy = chip;
-  std::vector<Parameter> all;
-  for (const Level* level : levels_of(copy)) add_parameters(*level, all);
+  const std::vector<Parameter> all = parameters_of(chip);
   std::vector<std::string> names(all.size());
   std::ranges::transform(all, names.begin(), &Parameter::name);
 
@@ -101,12 +47,16 @@ std::vector<Parameter> unknown_parameters(const Architecture& chip) {
       throw BadInput(chip.where, fmt::format("'{}' is no parameter that can be fitted", name),
                      suggest(name, names));
     }
-    if (found->quantity == Quantity::bandwidth && found->ports.empty()) {
+    if (found->unit == Unit::bandwidth && found->value_in(chip) == 0) {
       throw BadInput(chip.where, fmt::format("'{}' has no bandwidth to fit", found->level),
                      "give it a 'bandwidth' as a first guess");
     }
+    if (found->unit == Unit::megahertz && chip.clock_mhz == 0) {
+      throw BadInput(chip.where, "the chip has no clock to fit",
+                     "give a 'clock_mhz' as a first guess");
+    }
     for (const Parameter& other : unknown) {
-      if (!coincide(other, *found)) continue;
+      if (!other.overlaps(*found)) continue;
       throw BadInput(chip.where,
                      fmt::format("the unknowns '{}' and '{}' set the same value", other.name, name),
                      "remove one");
@@ -116,43 +66,66 @@ std::vector<Parameter> unknown_parameters(const Architecture& chip) {
   return unknown;
 }
 
-double value_of(Architecture chip, const Parameter& parameter) {
-  Level& level = *find_level(chip, parameter.level);
-  if (parameter.quantity == Quantity::burst) return std::get<Memory>(level).transfers.burst_bits;
-  return parameter.ports.empty() ? field_of(level, parameter.quantity)
-                                 : std::get<Memory>(level).ports[parameter.ports[0]].bandwidth;
-}
-
 void set_value(Architecture& chip, const Parameter& parameter, double value) {
-  Level& level = *find_level(chip, parameter.level);
-  if (parameter.quantity == Quantity::burst) {
-    std::get<Memory>(level).transfers.burst_bits = static_cast<int>(value);
-  } else if (parameter.quantity == Quantity::bandwidth) {
-    for (const int p : parameter.ports) std::get<Memory>(level).ports[p].bandwidth = value;
-  } else {
-    field_of(level, parameter.quantity) = value;
-  }
-  if (auto* compute = std::get_if<Compute>(&level); compute != nullptr && compute->in_memory) {
+  if (response_of(parameter) == Response::none) return;
+  parameter.change(
+      chip, [&](double old) { return parameter.unit == Unit::bandwidth && old == 0 ? 0 : value; });
+  auto* const compute = find_level<Compute>(chip, parameter.level);
+  if (compute != nullptr && compute->in_memory) {
     compute->cycles = std::max(compute->cycles, compute->in_memory->cycles());
   }
 }
 
-std::string_view unit_of(Quantity quantity) {
-  return quantity == Quantity::bandwidth ? "bits/cycle"
-         : quantity == Quantity::burst   ? "bits"
-         : quantity == Quantity::overlap ? ""
-                                         : "cycles";
+std::string_view unit_of(const Parameter& parameter) {
+  switch (parameter.unit) {
+    case Unit::size:
+      return "bits or elements";
+    case Unit::width:
+    case Unit::burst:
+    case Unit::precision:
+    case Unit::mean_bits:
+      return "bits";
+    case Unit::cycles:
+      return "cycles";
+    case Unit::bandwidth:
+      return "bits/cycle";
+    case Unit::megahertz:
+      return "MHz";
+    case Unit::nanometres:
+      return "nm";
+    case Unit::area:
+      return "mm2";
+    default:
+      return is_price(parameter.unit) || parameter.unit == Unit::hop_pj ? "pJ" : "";
+  }
 }
 
-double value_at(Quantity quantity, double burden) {
-  if (quantity == Quantity::bandwidth) return 1 / std::max(burden, 1 / kMostBandwidth);
-  if (quantity == Quantity::overlap) return std::max(1 - burden, 0.0);
-  return quantity == Quantity::step_cycles ? std::max(burden, kLeastStepCycles) : burden;
+double first_step(const Parameter& parameter, double given) {
+  if (given > 0 && whole_part(given) != kUnlimited) return given;
+  return parameter.unit == Unit::burst ? kFirstBurstBits : kFirstStep;
 }
 
-double burden_of(Quantity quantity, double value) {
-  if (quantity == Quantity::bandwidth) return 1 / value;
-  return quantity == Quantity::overlap ? 1 - value : value;
+double value_at(Response response, double burden) {
+  switch (response) {
+    case Response::rate:
+    case Response::clock:
+      return 1 / std::max(burden, 1 / kMostBandwidth);
+    case Response::ratio:
+      return 1 / std::clamp(burden, 1 / kMostRatio, 1.0);
+    case Response::share:
+      return std::max(1 - burden, 0.0);
+    case Response::factor:
+      return std::max(burden, kLeastStepCycles);
+    default:
+      return burden;
+  }
+}
+
+double burden_of(Response response, double value) {
+  if (response == Response::share) return 1 - value;
+  const bool inverse =
+      response == Response::rate || response == Response::clock || response == Response::ratio;
+  return inverse ? 1 / value : value;
 }
 
 }  // namespace tilewright::calibration

@@ -4,47 +4,39 @@
 #include <string>
 #include <vector>
 
-#include "core/chip/architecture.h"
+#include "core/chip/parameter.h"
 
 namespace tilewright::calibration {
 
-enum class Quantity : std::uint8_t {
-  bandwidth,
-  setup_cycles,
-  row_cycles,
-  latency_cycles,
-  burst,
-  load_cycles,
-  fill_cycles,
-  step_cycles,
-  overlap,
-  start_cycles,
+// How measured time responds to a parameter, which decides how the fit moves it.
+enum class Response : std::uint8_t {
+  none,    // A price, or a size, which each run has as its row says.
+  delay,   // Time grows with it, from 0.
+  rate,    // Time grows with its inverse.
+  factor,  // As a delay, but never 0: the cycles of a step.
+  clock,   // As a rate, but never unlimited.
+  share,   // Time falls as it nears 1.
+  ratio,   // Time grows with its inverse, and it is 1 or more.
+  steps,   // A whole number, of which powers of two are tried.
 };
-
-// A number in a chip that measured cycles can tell.
-struct Parameter {
-  std::string name;  // "dram.bandwidth".
-  std::string level;
-  Quantity quantity = Quantity::bandwidth;
-  std::vector<int> ports;  // Those that have this bandwidth.
-};
-
-// Null when neither the chip nor its side units have it.
-Level* find_level(Architecture& chip, const std::string& name);
+Response response_of(const Parameter& parameter);
 
 // Those that the chip lists as unknown. Throws BadInput for a name that is no parameter, and for
 // two that name the same.
 std::vector<Parameter> unknown_parameters(const Architecture& chip);
 
-double value_of(Architecture chip, const Parameter& parameter);
+// An unlimited port stays so.
 void set_value(Architecture& chip, const Parameter& parameter, double value);
 
-// Of a value; empty for a share.
-std::string_view unit_of(Quantity quantity);
+// Of a value; empty for a bare number.
+std::string_view unit_of(const Parameter& parameter);
+
+// Where the walk over powers of two starts: at the given value, if there is one.
+double first_step(const Parameter& parameter, double given);
 
 // The fit moves a value's burden: a number from 0 up, with which time grows about in proportion.
 // That of a bandwidth is the cycles per bit, and that of an overlap the share that is exposed.
-double value_at(Quantity quantity, double burden);
-double burden_of(Quantity quantity, double value);
+double value_at(Response response, double burden);
+double burden_of(Response response, double value);
 
 }  // namespace tilewright::calibration

@@ -9,23 +9,7 @@
 namespace tilewright::calibration {
 namespace {
 
-constexpr double kSomeBurstBits = 8;
-
-void copy_timing(const Problem& from, Problem& to) {
-  for (std::size_t m = 0; m < to.memories.size(); ++m) {
-    const Memory& source = from.memories[m];
-    Memory& target = to.memories[m];
-    target.transfers = source.transfers;
-    target.passes.load_cycles = source.passes.load_cycles;
-    target.passes.fill_cycles = source.passes.fill_cycles;
-    for (std::size_t p = 0; p < target.ports.size(); ++p) {
-      target.ports[p].bandwidth = source.ports[p].bandwidth;
-    }
-  }
-  to.compute.cycles = from.compute.cycles;
-  to.compute.overlap = from.compute.overlap;
-  to.compute.start_cycles = from.compute.start_cycles;
-}
+constexpr std::size_t kMostCachedChoices = 64;
 
 }  // namespace
 
@@ -33,8 +17,8 @@ Predictor::Predictor(const Architecture& chip, std::span<const Measurement> meas
     : chip_(chip), measurements_(measurements), parameters_(unknown_parameters(chip)) {
   Values probe;
   for (const Parameter& parameter : parameters_) {
-    given_.push_back(value_of(chip, parameter));
-    probe.push_back(parameter.quantity == Quantity::burst ? kSomeBurstBits : 0);
+    given_.push_back(parameter.value_in(chip));
+    probe.push_back(first_step(parameter, given_.back()));
   }
   const Architecture full = chip_with(all_in_force(probe));
   try {
@@ -42,27 +26,19 @@ Predictor::Predictor(const Architecture& chip, std::span<const Measurement> meas
   } catch (const BadInput& error) {
     throw BadInput(error.where(), "with its unknowns set, " + error.cause(), error.remedy());
   }
-  for (const Measurement& measurement : measurements) {
-    Run run{make_problem(measurement.problem.layer, full)};
-    run.problem.arrays = measurement.problem.arrays;
-    for (std::size_t m = 0; m < run.problem.memories.size(); ++m) {
-      run.problem.memories[m].size = measurement.problem.memories[m].size;
-      run.problem.memories[m].size_in_elements = measurement.problem.memories[m].size_in_elements;
-    }
-    const auto example = std::ranges::find(examples_, run.problem.compute.name,
-                                           [&](int r) { return runs_[r].problem.compute.name; });
-    run.unit = static_cast<int>(example - examples_.begin());
-    if (example == examples_.end()) {
-      examples_.push_back(static_cast<int>(runs_.size()));
-    } else {
-      run.step_share = run.problem.compute.cycles / runs_[*example].problem.compute.cycles;
-    }
-    runs_.push_back(std::move(run));
+}
+
+bool Predictor::allows(const Values& values) const {
+  try {
+    validate(chip_with(all_in_force(values)));
+    return true;
+  } catch (const BadInput&) {
+    return false;
   }
 }
 
 Rows Predictor::all_rows() const {
-  Rows rows(runs_.size());
+  Rows rows(measurements_.size());
   std::iota(rows.begin(), rows.end(), 0);
   return rows;
 }
@@ -70,8 +46,10 @@ Rows Predictor::all_rows() const {
 // Transfers, rows and passes are counted only where they take time, so each is given some.
 Values Predictor::all_in_force(Values values) const {
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const Quantity quantity = parameters_[i].quantity;
-    if (quantity != Quantity::burst) values[i] = value_at(quantity, 1);
+    const Parameter& parameter = parameters_[i];
+    const bool moves_bits = is_whole(parameter.unit) || parameter.unit == Unit::mean_bits ||
+                            parameter.unit == Unit::ratio;
+    if (!moves_bits) values[i] = value_at(response_of(parameter), 1);
   }
   return values;
 }
@@ -84,39 +62,38 @@ Architecture Predictor::chip_with(const Values& values) const {
 
 std::vector<Traffic>& Predictor::traffic_for(const Values& values) {
   const Values key = all_in_force(values);
+  if (traffic_.size() >= kMostCachedChoices && !traffic_.contains(key)) traffic_.clear();
   std::vector<Traffic>& traffic = traffic_[key];
   if (!traffic.empty()) return traffic;
-  const std::vector<Problem> examples = examples_with(key);
-  for (std::size_t row = 0; row < runs_.size(); ++row) {
-    copy_timing(examples[runs_[row].unit], runs_[row].problem);
-    traffic.push_back(count_traffic(runs_[row].problem, measurements_[row].nest));
+  const Architecture chip = chip_with(key);
+  for (const int row : all_rows()) {
+    traffic.push_back(count_traffic(problem_of(row, chip), measurements_[row].nest));
   }
   return traffic;
 }
 
-std::vector<Problem> Predictor::examples_with(const Values& values) const {
-  const Architecture chip = chip_with(values);
-  std::vector<Problem> examples;
-  examples.reserve(examples_.size());
-  for (const int row : examples_) {
-    examples.push_back(make_problem(measurements_[row].problem.layer, chip));
+// With the sizes that the run had.
+Problem Predictor::problem_of(int row, const Architecture& chip) const {
+  const Problem& run = measurements_[row].problem;
+  Problem problem = make_problem(run.layer, chip);
+  for (std::size_t a = 0; a < run.arrays.size(); ++a) problem.arrays[a].size = run.arrays[a].size;
+  for (std::size_t m = 0; m < run.memories.size(); ++m) {
+    problem.memories[m].size = run.memories[m].size;
+    problem.memories[m].size_in_elements = run.memories[m].size_in_elements;
   }
-  return examples;
+  return problem;
 }
 
 std::vector<double> Predictor::cycles(const Values& values, const Rows& rows) {
   std::vector<Traffic>& traffic = traffic_for(values);
-  const std::vector<Problem> examples = examples_with(values);
+  const Architecture chip = chip_with(values);
   std::vector<double> cycles;
   cycles.reserve(rows.size());
   for (const int row : rows) {
-    Run& run = runs_[row];
-    copy_timing(examples[run.unit], run.problem);
-    run.problem.compute.cycles *= run.step_share;
-    LayerCost cost =
-        price_regardless(run.problem, measurements_[row].nest, std::move(traffic[row]));
+    const Measurement& run = measurements_[row];
+    LayerCost cost = price_regardless(problem_of(row, chip), run.nest, std::move(traffic[row]));
     traffic[row] = std::move(cost.traffic);
-    cycles.push_back(cost.timing.cycles);
+    cycles.push_back(cost.timing.cycles * (run.timed ? chip_.clock_mhz / chip.clock_mhz : 1));
   }
   return cycles;
 }

@@ -16,13 +16,14 @@ struct Measurement {
   Nest nest;
   double cycles = 0;
   SourceLocation where;
+  bool timed = false;  // It was measured as a time, and `cycles` are of the given clock.
 };
 
 using Values = std::vector<double>;  // Per parameter.
 using Rows = std::vector<int>;       // Among the measurements.
 
 // The model's cycles for the measured runs, under any values of the parameters.
-// Only a burst changes what moves, so traffic is counted once for each choice of bursts.
+// Times and rates do not change what moves, so traffic is counted once for each choice of the rest.
 class Predictor {
  public:
   // The measurements must outlive it. Throws BadInput if the chip cannot have these parameters.
@@ -33,26 +34,19 @@ class Predictor {
   double measured(int row) const { return measurements_[row].cycles; }
   Rows all_rows() const;
 
+  bool allows(const Values& values) const;  // Whether they make a valid chip.
   Architecture chip_with(const Values& values) const;
   std::vector<double> cycles(const Values& values, const Rows& rows);
 
  private:
-  struct Run {
-    Problem problem;
-    int unit = 0;           // In `examples_`.
-    double step_share = 1;  // Its cycles per step over its example's, which zeros may change.
-  };
-
   Values all_in_force(Values values) const;
-  std::vector<Problem> examples_with(const Values& values) const;
+  Problem problem_of(int row, const Architecture& chip) const;
   std::vector<Traffic>& traffic_for(const Values& values);
 
   Architecture chip_;
   std::span<const Measurement> measurements_;
   std::vector<Parameter> parameters_;
   Values given_;
-  std::vector<Run> runs_;
-  std::vector<int> examples_;  // A row for each compute unit in use.
   std::map<Values, std::vector<Traffic>> traffic_;
 };
 

@@ -40,14 +40,17 @@ double own_length(std::vector<Vector> vectors, std::size_t one) {
   return length(vectors.back());
 }
 
-// It is determined if the bursts beside it fit worse by more than two rows' share of the loss.
-Verdict judge_burst(Fitter& fitter, const Values& values, int i, const Rows& rows) {
-  if (values[i] == 0) return Verdict::no_effect;
+// A whole number is determined if the steps beside it fit worse by more than two rows' share of the
+// loss.
+Verdict judge_step(Fitter& fitter, const Values& values, int i, const Rows& rows) {
+  if (values[i] == 0 || whole_part(values[i]) == kUnlimited) return Verdict::no_effect;
+  const Vector beside = fitter.steps_beside(values, i);
+  if (beside.empty()) return Verdict::no_effect;
   const double least = fitter.loss(values, rows);
   const double margin = 2 * least / static_cast<double>(rows.size()) + kLeastNoise * kLeastNoise;
-  for (const double bits : Fitter::bursts_beside(values[i])) {
+  for (const double step : beside) {
     Values other = values;
-    other[i] = bits;
+    other[i] = step;
     if (fitter.loss(other, rows) == least) return Verdict::no_effect;
     if (fitter.loss(fitter.descend(other, rows), rows) < least + margin) return Verdict::weak;
   }
@@ -75,10 +78,10 @@ std::vector<Verdict> judge(Predictor& predictor, Fitter& fitter, const Values& v
   slopes.reserve(smooth.size());
   for (const int i : smooth) slopes.push_back(fitter.slopes(values, i, rows, errors));
 
-  std::vector<Verdict> verdicts(values.size());
+  std::vector<Verdict> verdicts(values.size(), Verdict::no_effect);
   for (std::size_t c = 0; c < smooth.size(); ++c) {
     const int i = smooth[c];
-    const double burden = burden_of(predictor.parameters()[i].quantity, values[i]);
+    const double burden = burden_of(response_of(predictor.parameters()[i]), values[i]);
     const double needed = noise / (kMostDoubt * std::max(burden / fitter.scale(i), kMostDoubt));
     verdicts[i] = length(slopes[c]) < kNoLength    ? Verdict::no_effect
                   : length(slopes[c]) < needed     ? Verdict::weak
@@ -86,8 +89,8 @@ std::vector<Verdict> judge(Predictor& predictor, Fitter& fitter, const Values& v
                                                    : Verdict::determined;
   }
   for (int i = 0; i < std::ssize(values); ++i) {
-    if (predictor.parameters()[i].quantity != Quantity::burst) continue;
-    verdicts[i] = judge_burst(fitter, values, i, rows);
+    if (response_of(predictor.parameters()[i]) != Response::steps) continue;
+    verdicts[i] = judge_step(fitter, values, i, rows);
   }
   if (fitter.stopped()) return unknown();
   // So few rows can be met exactly, whatever their noise.

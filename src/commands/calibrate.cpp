@@ -9,7 +9,7 @@
 #include "commands/layers.h"
 #include "commands/load.h"
 #include "core/base/units.h"
-#include "core/chip/pricing.h"
+#include "core/chip/levels.h"
 #include "io/measurements/measurements.h"
 #include "io/native/write.h"
 #include "io/one_layer.h"
@@ -33,13 +33,12 @@ std::vector<std::string> sized_levels(const Architecture& chip) {
 
 Architecture chip_in(const MeasuredRun& run, Architecture chip) {
   for (const auto& [name, text] : run.sizes) {
-    Level* level = calibration::find_level(chip, name);
-    if (auto* memory = std::get_if<Memory>(level)) {
+    if (auto* memory = find_level<Memory>(chip, name)) {
       const Size size = parse_size(text, run.where);
       memory->size = size.amount;
       memory->size_in_elements = size.in_elements;
     } else if (const Count size = parse_count(text).value_or(0); size >= 1) {
-      std::get<Array>(*level).size = size;
+      find_level<Array>(chip, name)->size = size;
     } else {
       throw BadInput(run.where, fmt::format("the size of '{}' is '{:.40}'", name, text),
                      "give a whole number of 1 or more");
@@ -62,7 +61,8 @@ class Poser {
 
   Measurement pose(const MeasuredRun& run) {
     try {
-      Measurement row{make_problem(layer_of(run), chip_in(run, chip_)), {}, run.cycles, run.where};
+      Measurement row{
+          make_problem(layer_of(run), chip_in(run, chip_)), {}, run.cycles, run.where, run.timed};
       row.nest = resolve(row.problem, mapping_of(run, row.problem));
       check_sizes(row);
       check_cover(row);

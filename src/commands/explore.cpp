@@ -20,29 +20,19 @@
 namespace tilewright {
 namespace {
 
-using explore::Knob;
-
-bool varies(const explore::DesignSpace& space, std::initializer_list<Knob> knobs) {
-  bool found = false;
-  for_each_setting(space, [&](const explore::Setting& setting) {
-    found = found || std::ranges::count(knobs, setting.knob) > 0;
-  });
-  return found;
-}
-
 std::string pricing_of(const explore::DesignSpace& space) {
   const Architecture& chip = space.base;
   bool stated = false;
   const auto look = [&](const auto& level) { stated = stated || level.component.empty(); };
-  for_each_level<Memory>(chip, look);
-  for_each_level<Compute>(chip, look);
+  for_each_level<Memory, Compute>(chip, look);
   const std::string table =
       fmt::format("{} at {} nm", chip.costs ? chip.costs->path : "the built-in cost table",
                   chip.process_nm > 0 ? chip.process_nm : kDefaultProcessNm);
   std::string text =
       stated ? fmt::format("Stated prices grow as in {}, which also gives missing areas.", table)
              : fmt::format("Prices and areas are from {}.", table);
-  if (varies(space, {Knob::bandwidth, Knob::read_bandwidth, Knob::write_bandwidth})) {
+  if (varies(space, Unit::nanometres)) text += " Each design's prices follow its 'process_nm'.";
+  if (varies(space, Unit::bandwidth)) {
     text += " Bandwidth itself is free.";
   }
   return text;
@@ -56,7 +46,8 @@ ExploreResult heading_of(const Study& study) {
                        .limits = space.limits,
                        .pricing = pricing_of(space),
                        .parameters = parameters_of(space)};
-  if (!varies(space, {Knob::objective})) result.objective = space.objective;
+  if (std::ranges::count(result.parameters, explore::kObjective) == 0)
+    result.objective = space.objective;
   for (const auto& [network, weight] : study.setup.workloads) {
     result.networks.push_back({network.name, weight});
     for (NotModelled& op : list_not_modelled(network)) {
@@ -93,14 +84,9 @@ void sweep_on_threads(Sweep& sweep, const explore::Setup& setup, int threads,
   }
 }
 
-bool varies_precision(const explore::DesignSpace& space) {
-  return varies(
-      space, {Knob::precision, Knob::weight_bits, Knob::activation_bits, Knob::accumulator_bits});
-}
-
 // Whether that changes the network.
 bool requantise(const explore::DesignSpace& space, Network& network) {
-  if (!varies_precision(space)) return false;
+  if (!varies(space, Unit::precision)) return false;
   const std::string before = write_workload(network);
   follow_precision(space, network);
   return write_workload(network) != before;
@@ -134,14 +120,14 @@ Study load_study(const JobSources& sources, const std::string& space, const Load
     names.push_back({workload, job.network.name});
     if (!job.chip) throw BadInput({one.architectures.front()}, "it gives no chip", "");
     if (study.setup.workloads.empty()) study.space = file.space_around(*job.chip, notices);
-    if (!options.bits && !varies_precision(study.space)) note_widths(job, notices);
+    if (!options.bits && !varies(study.space, Unit::precision)) note_widths(job, notices);
     study.requantised |= requantise(study.space, job.network);
     study.setup.workloads.push_back({std::move(job.network)});
   }
   const std::vector<double> weights = file.weights(names);
   for (std::size_t w = 0; w < weights.size(); ++w) study.setup.workloads[w].weight = weights[w];
   study.setup.method = study.space.method;
-  if (varies_precision(study.space)) {
+  if (varies(study.space, Unit::precision)) {
     notices.emplace_back("accuracy is not modelled, so the front favours the fewest bits");
   }
   return study;

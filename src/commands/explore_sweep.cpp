@@ -21,7 +21,7 @@ using explore::Standing;
 constexpr int kAlwaysEnrolled = 5000;
 
 explore::Point point_of(const DesignRow& row, const Outcome& outcome) {
-  return {outcome.total.energy_pj, outcome.total.cycles, row.area_mm2.value_or(0)};
+  return {outcome.total.energy_pj, outcome.total.cycles * row.cycle_time, row.area_mm2.value_or(0)};
 }
 
 explore::Point point_of(const DesignRow& row) {
@@ -29,14 +29,16 @@ explore::Point point_of(const DesignRow& row) {
 }
 
 // Empty when it keeps the limits on time and power.
-std::string broken_limit(const Outcome& outcome, const explore::DesignSpace& space) {
+std::string broken_limit(const Outcome& outcome, const explore::DesignSpace& space,
+                         double clock_mhz) {
+  const double most_cycles = envelope_of(space, clock_mhz).cycles;
   const auto [energy_pj, cycles] = outcome.total;
   const bool measured = outcome.kind == Outcome::Kind::measured;
-  if (exceeds(cycles, space.limits.cycles)) {
+  if (exceeds(cycles, most_cycles)) {
     return fmt::format("it takes {}{:.0f} cycles, over the limit of {:.0f}",
-                       measured ? "" : "at least ", cycles, space.limits.cycles);
+                       measured ? "" : "at least ", cycles, most_cycles);
   }
-  const auto rates = rates_of({.energy_pj = energy_pj, .cycles = cycles}, space.base.clock_mhz);
+  const auto rates = rates_of({.energy_pj = energy_pj, .cycles = cycles}, clock_mhz);
   if (!measured || !rates || !exceeds(rates->milliwatts, space.limits.power_mw)) return "";
   return fmt::format("it draws {:.5g} mW, over the limit of {}", rates->milliwatts,
                      space.limits.power_mw);
@@ -105,6 +107,8 @@ explore::Candidate Sweep::candidate(int id) const {
 void Sweep::enrol(DesignRow& row) {
   try {
     const explore::Candidate built = candidate(row.id);
+    row.clock_mhz = built.chip.clock_mhz;
+    if (row.clock_mhz > 0) row.cycle_time = space_.base.clock_mhz / row.clock_mhz;
     for (const std::string& doubt : price_doubts(space_.base, costs_of(space_.base), built.chip)) {
       doubts_[doubt].push_back(row.id);
     }
@@ -136,14 +140,16 @@ void Sweep::enrol(DesignRow& row) {
 void Sweep::resume(Notices& notices) {
   bool any = false;
   for (const bool bounds : {false, true}) {
-    const explore::Rivals known = rivals();
     resumed_ += static_cast<int>(std::erase_if(queue_, [&](int id) {
       const Outcome* outcome = record_ ? record_->find(keys_[id - 1]) : nullptr;
       any = any || outcome != nullptr;
       if (outcome == nullptr || (outcome->kind == Outcome::Kind::bounded) != bounds) return false;
       tried_[id - 1] = outcome->cut_off;
-      if (!outcome->settles(envelope_of(space_))) return false;
-      if (bounds && !known.rule_out(point_of(rows_[id - 1], *outcome))) return false;
+      if (!outcome->settles(envelope_of(space_, rows_[id - 1].clock_mhz))) return false;
+      if (bounds && !rivals(rows_[id - 1])
+                         .rule_out({outcome->total.energy_pj, outcome->total.cycles,
+                                    rows_[id - 1].area_mm2.value_or(0)}))
+        return false;
       take(rows_[id - 1], *outcome);
       return true;
     }));
@@ -154,8 +160,16 @@ void Sweep::resume(Notices& notices) {
       "are kept, and not used");
 }
 
-explore::Rivals Sweep::rivals() const {
-  return skip_ ? explore::Rivals{front_, space_.limits.cycles} : explore::Rivals{};
+// In the design's own cycles.
+explore::Rivals Sweep::rivals(const DesignRow& row) const {
+  if (!skip_) return {};
+  explore::Rivals own{front_, envelope_of(space_, row.clock_mhz).cycles};
+  if (row.cycle_time == 1) return own;
+  own.front = {};
+  for (const auto& [energy_pj, cycles, area_mm2] : front_.points()) {
+    own.front.add({energy_pj, cycles / row.cycle_time, area_mm2});
+  }
+  return own;
 }
 
 // A design counts as dominated until the sweep is concluded.
@@ -166,7 +180,7 @@ void Sweep::take(DesignRow& row, const Outcome& outcome) {
   }
   row.outcome = outcome;
   const bool feasible = outcome.kind != Outcome::Kind::infeasible;
-  row.reason = feasible ? broken_limit(outcome, space_) : outcome.reason;
+  row.reason = feasible ? broken_limit(outcome, space_, row.clock_mhz) : outcome.reason;
   row.standing = !feasible             ? Standing::infeasible
                  : !row.reason.empty() ? Standing::over_limit
                  : row.bounded()       ? Standing::skipped
@@ -179,7 +193,7 @@ std::optional<explore::Task> Sweep::next_task() {
   if (queue_.empty()) return std::nullopt;
   const int id = queue_.back();
   queue_.pop_back();
-  return explore::Task{id, candidate(id), rivals()};
+  return explore::Task{id, candidate(id), rivals(rows_[id - 1])};
 }
 
 void Sweep::finish(int id, const Outcome& outcome) {

@@ -36,7 +36,7 @@ class Sweep {
   void enrol(explore::DesignRow& row);
   void resume(Notices& notices);
   void take(explore::DesignRow& row, const explore::Outcome& outcome);
-  explore::Rivals rivals() const;
+  explore::Rivals rivals(const explore::DesignRow& row) const;
 
   const explore::DesignSpace& space_;
   const std::vector<explore::Workload>& workloads_;

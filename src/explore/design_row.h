@@ -36,6 +36,8 @@ struct DesignRow {
   std::string reason;  // For one that is infeasible, incomplete or over a limit.
   std::optional<double> area_mm2;
   std::optional<Outcome> outcome;
+  double clock_mhz = 0;
+  double cycle_time = 1;  // In cycles of the base chip, in which the front compares times.
 
   bool measured() const { return outcome && outcome->kind == Outcome::Kind::measured; }
   bool refitted() const { return measured() && outcome->envelope.limits_any(); }

@@ -9,9 +9,15 @@
 namespace tilewright::explore {
 namespace {
 
-RoleSet roles_of(Knob knob) {
-  const bool activations = knob == Knob::precision || knob == Knob::activation_bits;
-  return {{knob == Knob::precision || knob == Knob::weight_bits, activations, activations}};
+// The roles whose precision a parameter sets.
+RoleSet roles_of(const Parameter& parameter) {
+  RoleSet roles;
+  for (const Role role : kRoles) {
+    roles[role] = parameter.key == "precision" ||
+                  parameter.key == "precision." + std::string{name_of(role)} ||
+                  (parameter.key == "precision.activation" && role != Role::weight);
+  }
+  return roles;
 }
 
 // A factor that filled the array goes on filling it.
@@ -37,38 +43,6 @@ void set_width(Memory& memory, int width) {
     port.least_width = scaled(port.least_width);
   }
   memory.width = width;
-}
-
-// Sets the ports that carry only these directions, or else adds one.
-void set_bandwidth(Memory& memory, const char* name, const PerDirection<bool>& directions,
-                   double bandwidth) {
-  const auto within = [&](const PerDirection<bool>& carried) {
-    return std::ranges::all_of(kDirections, [&](auto d) { return directions[d] || !carried[d]; });
-  };
-  bool found = false;
-  for (Port& port : memory.ports) {
-    if (!std::ranges::all_of(port.carries.values, within)) continue;
-    port.bandwidth = bandwidth;
-    found = true;
-  }
-  if (found) return;
-  memory.ports.push_back({.name = name, .bandwidth = bandwidth});
-  memory.ports.back().carries.values.fill(directions);
-}
-
-void apply_to(Memory& memory, const Setting& setting) {
-  if (setting.knob == Knob::size) {
-    memory.size = static_cast<Count>(setting.value);
-    memory.size_in_elements = setting.in_elements;
-  } else if (setting.knob == Knob::width) {
-    set_width(memory, static_cast<int>(setting.value));
-  } else if (setting.knob == Knob::bandwidth) {
-    set_bandwidth(memory, "read_write", {{true, true, true, true}}, setting.value);
-  } else if (setting.knob == Knob::read_bandwidth) {
-    set_bandwidth(memory, "read", {{false, true, false, true}}, setting.value);
-  } else if (setting.knob == Knob::write_bandwidth) {
-    set_bandwidth(memory, "write", {{true, false, true, false}}, setting.value);
-  }
 }
 
 // A memory that stored a role at the chip's precision goes on doing so.
@@ -111,22 +85,23 @@ void remove_memory(Architecture& chip, const std::string& name) {
 
 void apply_to(Candidate& candidate, const Setting& setting) {
   Architecture& chip = candidate.chip;
-  if (setting.knob == Knob::objective) {
+  const Parameter& target = *setting.target;
+  auto* const memory = find_level<Memory>(chip, target.level);
+  auto* const array = find_level<Array>(chip, target.level);
+  if (target.key == kObjective) {
     candidate.objective = static_cast<Objective>(static_cast<int>(setting.value));
-  } else if (setting.knob == Knob::accumulator_bits) {
-    chip.precision.accumulator_bits = static_cast<int>(setting.value);
-  } else if (setting.level.empty()) {
-    set_precision(chip, roles_of(setting.knob), static_cast<int>(setting.value));
-  } else if (setting.knob == Knob::present) {
-    if (setting.value == 0) remove_memory(chip, setting.level);
+  } else if (target.key == kPresent) {
+    if (setting.value == 0) remove_memory(chip, target.level);
+  } else if (roles_of(target) != RoleSet{}) {
+    set_precision(chip, roles_of(target), static_cast<int>(setting.value));
+  } else if (memory != nullptr && target.key == "width") {
+    set_width(*memory, static_cast<int>(setting.value));
+  } else if (array != nullptr && target.key == "size") {
+    resize(*array, static_cast<Count>(setting.value), chip.constraints);
   } else {
-    for_each_level<Memory>(chip, [&](Memory& memory) {
-      if (memory.name == setting.level) apply_to(memory, setting);
-    });
-    for_each_level<Array>(chip, [&](Array& array) {
-      if (array.name != setting.level) return;
-      resize(array, static_cast<Count>(setting.value), chip.constraints);
-    });
+    target.set(chip, setting.value);
+    if (memory != nullptr && target.unit == Unit::size)
+      memory->size_in_elements = setting.in_elements;
   }
 }
 
@@ -143,6 +118,22 @@ bool advance(const DesignSpace& space, Design& design) {
 bool Envelope::admits(double energy_pj, double taken_cycles) const {
   return !exceeds(taken_cycles, cycles) &&
          (taken_cycles == 0 || !exceeds(energy_pj / taken_cycles, pj_per_cycle));
+}
+
+std::vector<Setting> sweepable(const Architecture& chip) {
+  std::vector<Setting> settings;
+  const auto add = [&](const Parameter& target) {
+    settings.push_back(
+        {target.name, "", std::make_shared<Parameter>(target), static_cast<int>(settings.size())});
+  };
+  for (const char* roles : {"precision", "precision.activation"})
+    add({roles, "", roles, Unit::precision});
+  add({kObjective, "", kObjective});
+  std::ranges::for_each(tilewright::parameters_of(chip), add);
+  for_each_level<Memory>(chip, [&](const Memory& memory) {
+    add({memory.name + '.' + kPresent, memory.name, kPresent, Unit::flag});
+  });
+  return settings;
 }
 
 std::vector<Design> designs_of(const DesignSpace& space) {
@@ -165,11 +156,12 @@ std::vector<Setting> settings_of(const DesignSpace& space, const Design& design)
   for (std::size_t axis = 0; axis < design.size(); ++axis) {
     for (const Setting& setting : space.axes[axis][design[axis]]) {
       settings.push_back(setting);
-      if (setting.knob == Knob::present && setting.value == 0) absent.insert(setting.level);
+      if (setting.target->key == kPresent && setting.value == 0)
+        absent.insert(setting.target->level);
     }
   }
   std::erase_if(settings, [&](const Setting& setting) {
-    return setting.knob != Knob::present && absent.contains(setting.level);
+    return setting.target->key != kPresent && absent.contains(setting.target->level);
   });
   return settings;
 }
@@ -182,19 +174,33 @@ std::vector<std::string> parameters_of(const DesignSpace& space) {
   return names;
 }
 
-Envelope envelope_of(const DesignSpace& space) {
-  const double clock_mhz = space.base.clock_mhz;
-  return {space.limits.cycles,
+bool varies(const DesignSpace& space, Unit unit) {
+  bool found = false;
+  for_each_setting(space, [&](const Setting& setting) { found |= setting.target->unit == unit; });
+  return found;
+}
+
+Envelope envelope_of(const DesignSpace& space, double clock_mhz) {
+  const Limits& limits = space.limits;
+  return {clock_mhz == space.base.clock_mhz
+              ? limits.cycles
+              : std::min(limits.own_cycles, limits.latency_ms * clock_mhz * 1e3),
           clock_mhz > 0 ? space.limits.power_mw * 1e3 / clock_mhz : Limits::kNone};
 }
 
 Candidate build(const DesignSpace& space, const CostTable& table, const Design& design) {
-  Candidate candidate{space.base, space.objective, envelope_of(space)};
+  Candidate candidate{space.base, space.objective};
   std::vector<Setting> settings = settings_of(space, design);
-  // The general knobs come before the particular ones, which then refine them.
-  std::ranges::stable_sort(settings, {}, &Setting::knob);
-  for (const Setting& setting : settings) apply_to(candidate, setting);
+  std::ranges::stable_sort(settings, {}, &Setting::rank);
+  // A price that the space states holds as it is, whatever the design's sizes.
+  for (const Setting& setting : settings) {
+    if (!is_price(setting.target->unit)) apply_to(candidate, setting);
+  }
   rescale_prices(space.base, table, candidate.chip);
+  for (const Setting& setting : settings) {
+    if (is_price(setting.target->unit)) apply_to(candidate, setting);
+  }
+  candidate.envelope = envelope_of(space, candidate.chip.clock_mhz);
   validate(candidate.chip);
   return candidate;
 }
@@ -203,8 +209,8 @@ void follow_precision(const DesignSpace& space, Network& network) {
   RoleSet varied;
   bool sums = false;
   for_each_setting(space, [&](const Setting& setting) {
-    for (const Role role : kRoles) varied[role] |= roles_of(setting.knob)[role];
-    sums |= setting.knob == Knob::accumulator_bits;
+    for (const Role role : kRoles) varied[role] |= roles_of(*setting.target)[role];
+    sums |= setting.target->key == "precision.accumulator";
   });
   for (Tensor& tensor : network.tensors) {
     const Role role = tensor.storage == Storage::constant ? Role::weight : Role::input;

@@ -1,14 +1,15 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/chip/architecture.h"
 #include "core/chip/cost_table.h"
+#include "core/chip/parameter.h"
 #include "core/workload/network.h"
 #include "mapper/mapper.h"
 
@@ -18,34 +19,28 @@
 //   bounds               what no mapping of a layer can beat
 //   assess               one design's energy and cycles, or the proof that they do not matter
 //   refit                other mappings for a design whose first ones break a limit
+//   sensitivity          what twice as much of each resource would save
 //   front                which designs no other beats
 namespace tilewright::explore {
 
 inline constexpr Count kMaxDesigns = 100'000;
 
-enum class Knob : std::uint8_t {
-  size,
-  width,
-  bandwidth,  // Of every port that has one.
-  read_bandwidth,
-  write_bandwidth,
-  present,
-  precision,  // Of weights and activations.
-  weight_bits,
-  activation_bits,
-  accumulator_bits,
-  objective,  // Of the mappings.
-};
+// The keys of the two parameters of a sweep that are no number of a chip.
+inline constexpr const char* kPresent = "present";      // Of a memory.
+inline constexpr const char* kObjective = "objective";  // Of the mappings.
 
 // One value of one parameter.
 struct Setting {
   std::string parameter;  // "sram.size".
   std::string text;       // "64 KiB".
-  std::string level;      // Empty for the whole chip.
-  Knob knob = Knob::size;
-  double value = 0;  // In bits, bits per cycle or positions; 0 or 1; or an Objective.
+  std::shared_ptr<const Parameter> target;
+  int rank = 0;      // In the order of sweepable(), in which settings are applied.
+  double value = 0;  // As the chip holds it; 0 or 1; or an Objective.
   bool in_elements = false;
 };
+
+// A setting without a value for each parameter that a sweep of this chip can vary.
+std::vector<Setting> sweepable(const Architecture& chip);
 
 // The settings of one choice go together, as the two sides of an array's shape do.
 using Choice = std::vector<Setting>;
@@ -56,7 +51,9 @@ struct Limits {
   static constexpr double kNone = std::numeric_limits<double>::infinity();
   double area_mm2 = kNone;
   double power_mw = kNone;
-  double cycles = kNone;
+  double cycles = kNone;      // At the base chip's clock, the tighter of the next two.
+  double own_cycles = kNone;  // At any clock.
+  double latency_ms = kNone;
 };
 
 // The limits that other mappings of a design may keep where those of its objective do not.
@@ -102,7 +99,10 @@ std::vector<Setting> settings_of(const DesignSpace& space, const Design& design)
 
 std::vector<std::string> parameters_of(const DesignSpace& space);
 
-Envelope envelope_of(const DesignSpace& space);
+bool varies(const DesignSpace& space, Unit unit);
+
+// The limits of a design with this clock.
+Envelope envelope_of(const DesignSpace& space, double clock_mhz);
 
 struct Candidate {
   Architecture chip;

@@ -50,8 +50,8 @@ Json index_of(const Finding& finding, const Doubling* doubling) {
 }  // namespace
 
 std::string resource_text(const Doubling& doubling) {
-  return fmt::format("the {}{} '{}'", name_of(doubling.resource),
-                     doubling.resource == Resource::array ? "" : " of", doubling.level);
+  return fmt::format("the {}{} '{}'", doubling.resource, doubling.resource == "array" ? "" : " of",
+                     doubling.level);
 }
 
 std::string finding_text(const std::optional<Finding>& finding) {
@@ -87,7 +87,7 @@ void add_finding(const std::optional<Finding>& finding, Json& document) {
   Json& doublings = json["doublings"] = Json::array();
   for (const Doubling& doubling : finding->doublings) {
     Json& entry = doublings.emplace_back();
-    entry["resource"] = name_of(doubling.resource);
+    entry["resource"] = doubling.resource;
     entry["level"] = doubling.level;
     if (doubling.reached) {
       add_reached(*doubling.reached, entry);

@@ -216,8 +216,7 @@ std::string component_of(const Memory& memory, const Precision& precision) {
 bool names_components(const Architecture& chip) {
   bool any = false;
   const auto look = [&](const auto& level) { any = any || !level.component.empty(); };
-  for_each_level<Memory>(chip, look);
-  for_each_level<Compute>(chip, look);
+  for_each_level<Memory, Compute>(chip, look);
   return any;
 }
 

@@ -2,23 +2,12 @@
 
 #include "core/chip/architecture.h"
 #include "core/chip/cost_table.h"
+#include "core/chip/levels.h"
 
 // Prices for a chip's levels from a cost table.
 namespace tilewright {
 
 inline constexpr double kDefaultProcessNm = 45;
-
-// Calls `visit` with every level of one kind, those of further units included.
-template <class Kind, class Chip, class Visit>
-void for_each_level(Chip& chip, Visit visit) {
-  const auto walk = [&](auto& levels) {
-    for (auto& level : levels) {
-      if (auto* part = std::get_if<Kind>(&level)) visit(*part);
-    }
-  };
-  walk(chip.levels);
-  for (auto& unit : chip.units) walk(unit.levels);
-}
 
 // The width of a role's elements, as far as the chip says: else 8 bits, and 32 for a sum.
 int operand_bits(const Precision& precision, Role role);

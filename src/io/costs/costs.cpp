@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "core/base/units.h"
+#include "core/chip/field_table.h"
 #include "io/text/file.h"
 #include "io/text/paths.h"
 
@@ -20,8 +21,7 @@ void note_unused(const CostTable& table, const Architecture& chip, Notices& noti
   std::erase_if(unused,
                 [](const std::string& name) { return builtin_costs().components.contains(name); });
   const auto use = [&](const auto& level) { std::erase(unused, level.component); };
-  for_each_level<Memory>(chip, use);
-  for_each_level<Compute>(chip, use);
+  for_each_level<Memory, Compute>(chip, use);
   if (unused.empty()) return;
   notices.push_back(located(
       {table.path}, fmt::format("no level names the component '{}'", fmt::join(unused, "', '"))));
@@ -33,12 +33,15 @@ std::string path_beside(const Yaml& value) { return path_beside(value.where().fi
 
 void read_component(const Yaml& level, std::string& component) {
   if (const auto name = level.find("component")) component = component_name(name->text());
-  for (const char* key : {"pj", "read_pj", "write_pj", "fill_pj", "update_pj", "drain_pj",
-                          "leakage_pj", "area_mm2"}) {
-    if (component.empty() || !level.has(key)) continue;
-    level.at(key).fail(fmt::format("'{}' is given, but the component '{}' sets it", key, component),
-                       "remove one of them, or give your own table in 'costs'");
-  }
+  const auto refuse_prices = [&](const auto& table) {
+    for (const auto& field : table) {
+      if (component.empty() || !is_price(field.unit) || !level.has(field.key)) continue;
+      level.at(field.key).fail(
+          fmt::format("'{}' is given, but the component '{}' sets it", field.key, component),
+          "remove one of them, or give your own table in 'costs'");
+    }
+  };
+  level.has("compute") ? refuse_prices(fields_of<Compute>()) : refuse_prices(fields_of<Memory>());
 }
 
 void apply_cost_keys(const Yaml& map, Architecture& chip, Notices& notices) {

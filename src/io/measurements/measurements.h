@@ -22,6 +22,7 @@ struct MeasuredRun {
   std::string mapping;         // A nest on one line, a file's path, or empty.
   double cycles = 0;
   std::vector<std::pair<std::string, std::string>> sizes;  // Levels, and their sizes as written.
+  bool timed = false;  // The table gives a time, which the clock turned into `cycles`.
 };
 
 // Throws BadInput. `levels` are the names of those whose size a row may give. The clock is for

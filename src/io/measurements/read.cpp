@@ -275,6 +275,8 @@ class RunReader {
       const std::string size = level_size(level);
       if (!size.empty()) run.sizes.emplace_back(level, size);
     }
+    const std::string one = "1 " + unit("cycles");
+    run.timed = parse_cycles(one, clock_mhz_, {}) != parse_cycles(one, 2 * clock_mhz_, {});
     runs_.push_back(std::move(run));
   }
 

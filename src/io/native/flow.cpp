@@ -5,7 +5,7 @@
 namespace tilewright::native {
 
 Fields& Fields::add(const std::string& key, const std::string& value) {
-  fields_.push_back(yaml_scalar(key) + ": " + value);
+  fields_.push_back(yaml_scalar(key) + (value.starts_with('\n') ? ":" : ": ") + value);
   return *this;
 }
 
@@ -29,19 +29,17 @@ Fields& Fields::add_number(const std::string& key, double value, double usual) {
   return add_if(value != usual, key, number_text(value));
 }
 
-Fields& Fields::add_figure(const std::string& key, double value, const UsualRange& usual) {
-  return add_if(value != 0, key, figure_text(value, usual));
+Fields& Fields::add_items(const std::string& key, const std::vector<std::string>& items) {
+  return add(key, block_list(items));
 }
 
-Fields& Fields::add_items(const std::string& key, const std::vector<std::string>& items) {
-  if (items.empty()) return add(key, "[]");
-  std::string text = key + ":";
+std::string block_list(const std::vector<std::string>& items) {
+  std::string text = items.empty() ? "[]" : "";
   for (const std::string& item : items) {
     text += "\n  - ";
     for (const char c : item) text += c == '\n' ? std::string{"\n    "} : std::string{c};
   }
-  fields_.push_back(std::move(text));
-  return *this;
+  return text;
 }
 
 std::string Fields::flow() const { return fmt::format("{{{}}}", fmt::join(fields_, ", ")); }

@@ -18,7 +18,6 @@ class Fields {
   Fields& add_names(const std::string& key, const Keys& names);       // Likewise.
   Fields& add_map(const std::string& key, const Fields& map);         // Likewise.
   Fields& add_number(const std::string& key, double value, double usual);
-  Fields& add_figure(const std::string& key, double value, const UsualRange& usual);  // Unless 0.
   // A list with each item on lines of its own. Only for a map written with block().
   Fields& add_items(const std::string& key, const std::vector<std::string>& items);
 
@@ -35,6 +34,8 @@ class Fields {
 std::string number_text(double value);
 std::string figure_text(double value, const UsualRange& usual);
 
+// A list with each item on lines of its own, as the value of a key in a block.
+std::string block_list(const std::vector<std::string>& items);
 std::string flow_list(const std::vector<std::string>& values);
 std::string name_list(const Keys& names);
 

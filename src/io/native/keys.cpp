@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "core/base/duration.h"
 #include "core/base/units.h"
+#include "core/chip/field_table.h"
 
 namespace tilewright::native {
 
@@ -20,10 +20,7 @@ Keys workload_keys() {
           "inputs",  "outputs", "layers",      "subgraphs", "requantise"};
 }
 
-Keys chip_keys() {
-  return {"version",     "name",   "description", "clock_mhz",  "precision", "assume",
-          "constraints", "levels", "units",       "process_nm", "costs",     "unknown"};
-}
+Keys chip_keys() { return keys_of(fields_of<Architecture>()); }
 
 Keys mapping_keys() {
   return {"version", "mappings", "layer", "op", "nest", "even", "divisors", "bypass", "levels"};
@@ -46,19 +43,6 @@ std::string name_or_stem(const Yaml& root) {
 }
 
 Yaml optional(const Yaml& map, std::string_view key) { return map.find(key).value_or(Yaml{}); }
-
-void read_amount(const Yaml& map, const char* key, double& amount) {
-  const auto value = map.find(key);
-  if (!value) return;
-  amount = value->number();
-  if (amount < 0) value->fail(fmt::format("'{}' is negative", key), "it must be zero or more");
-}
-
-void read_cycles(const Yaml& map, const char* key, double clock_mhz, double& cycles) {
-  const auto value = map.find(key);
-  if (!value || parse_number(value->text())) return read_amount(map, key, cycles);
-  cycles = parse_cycles(value->text(), clock_mhz, value->where());
-}
 
 double read_share(const Yaml& value) {
   const std::string& text = value.text();

@@ -31,12 +31,6 @@ std::string name_or_stem(const Yaml& root);
 // The value of a key, or null.
 Yaml optional(const Yaml& map, std::string_view key);
 
-// A number of zero or more. Leaves `amount` as it is when the key is absent.
-void read_amount(const Yaml& map, const char* key, double& amount);
-
-// The same for a number of cycles, which may be given as a time.
-void read_cycles(const Yaml& map, const char* key, double clock_mhz, double& cycles);
-
 // From 0 to 1, or a percentage.
 double read_share(const Yaml& value);
 

@@ -8,16 +8,6 @@
 namespace tilewright::native {
 namespace {
 
-template <class Priced>
-void read_standing_costs(const Yaml& map, double clock_mhz, Priced& level) {
-  if (const auto leakage = map.find("leakage_pj")) {
-    level.leakage_pj = parse_leakage(leakage->text(), clock_mhz, leakage->where());
-  }
-  if (const auto area = map.find("area_mm2")) {
-    level.area_mm2 = parse_area(area->text(), area->where());
-  }
-}
-
 // The bits that one price of this direction buys.
 int access_bits(const Memory& memory, Direction direction) {
   std::set<int> widths;
@@ -38,7 +28,7 @@ int access_bits(const Memory& memory, Direction direction) {
 
 }  // namespace
 
-void read_prices(const Yaml& map, double clock_mhz, Memory& memory, AccessPrices& prices) {
+void read_prices(const Yaml& map, AccessPrices& prices) {
   const auto read = [&](const char* key, std::initializer_list<Direction> directions) {
     const auto value = map.find(key);
     if (!value) return;
@@ -50,20 +40,6 @@ void read_prices(const Yaml& map, double clock_mhz, Memory& memory, AccessPrices
   read("fill_pj", {Direction::fill});
   read("update_pj", {Direction::update});
   read("drain_pj", {Direction::drain});
-  read_standing_costs(map, clock_mhz, memory);
-}
-
-void read_prices(const Yaml& map, double clock_mhz, Compute& compute) {
-  if (const auto pj = map.find("pj")) {
-    compute.pj = parse_picojoules(pj->text(), pj->where(), {"op", "operation", "mac"});
-  }
-  read_standing_costs(map, clock_mhz, compute);
-}
-
-void read_prices(const Yaml& map, Array& array) {
-  if (const auto pj = map.find("hop_pj")) {
-    array.hop_pj = parse_picojoules(pj->text(), pj->where(), {"element", "hop"});
-  }
 }
 
 void apply_prices(const AccessPrices& prices, Memory& memory) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The keys of a native chip for energy, leakage and area.
+// The keys of a native chip for the energy of an access.
 
 #include <optional>
 
@@ -13,10 +13,8 @@ namespace tilewright::native {
 // What a memory states. A price per bit waits for the width, which a part may change.
 using AccessPrices = PerDirection<std::optional<AccessPrice>>;
 
-// In these three, a key that is absent leaves its figure as it is.
-void read_prices(const Yaml& map, double clock_mhz, Memory& memory, AccessPrices& prices);
-void read_prices(const Yaml& map, double clock_mhz, Compute& compute);
-void read_prices(const Yaml& map, Array& array);
+// A key that is absent leaves its price as it is.
+void read_prices(const Yaml& map, AccessPrices& prices);
 
 // Gives the memory the price of each kind of access.
 void apply_prices(const AccessPrices& prices, Memory& memory);

@@ -4,8 +4,10 @@
 
 #include "core/base/units.h"
 #include "core/chip/assumption_table.h"
+#include "core/chip/parameter.h"
 #include "io/costs/costs.h"
 #include "io/native/effects.h"
+#include "io/native/fields.h"
 #include "io/native/native.h"
 #include "io/native/prices.h"
 #include "io/native/read_layer.h"
@@ -40,31 +42,10 @@ void read_assumptions(const Yaml& map, const std::vector<Assumption<Owner>>& tab
   }
 }
 
-// The readers of one key each leave the field as it is when the key is absent.
-void read_flag(const Yaml& map, const char* key, bool& flag) {
-  if (const auto value = map.find(key)) flag = value->flag();
-}
-
-void read_word_width(const Yaml& map, const char* key, int& bits) {
-  const auto value = map.find(key);
-  if (!value) return;
-  const Size size = parse_size(value->text(), value->where(), 1);
-  if (size.in_elements || size.amount < 1 || size.amount > std::numeric_limits<int>::max()) {
-    value->fail(fmt::format("'{}' is {}", key, value->text()), "give 1 to 2^31 - 1 bits");
-  }
-  bits = static_cast<int>(size.amount);
-}
-
-// One width for all roles, or a map of some.
-void read_role_bits(const Yaml& value, PerRole<int>& bits) {
-  if (value.is_scalar()) return bits.values.fill(read_width(value).bits);
-  for (const auto& [role, entry] : by_role(value.entries())) bits[role] = read_width(entry).bits;
-}
-
 Precision read_precision(const Yaml& value) {
   Precision precision;
   if (value.is_scalar()) {
-    read_role_bits(value, precision.bits);
+    precision.bits.values.fill(read_width(value).bits);
     return precision;
   }
   std::vector<Yaml> roles;
@@ -91,39 +72,9 @@ PerDirection<bool> read_directions(const Yaml& list) {
   return directions;
 }
 
-constexpr PerDirection<bool> kBothWays{{true, true, true, true}};
-constexpr PerDirection<bool> kOutwards{{false, true, false, true}};
-constexpr PerDirection<bool> kInwards{{true, false, true, false}};
-
-Port port_carrying(const std::string& name, const PerDirection<bool>& directions) {
-  Port port{.name = name};
-  port.carries.values.fill(directions);
-  return port;
-}
-
-Keys memory_keys() {
-  return Keys{"memory",      "size",          "holds",      "width",     "read_pj", "write_pj",
-              "fill_pj",     "update_pj",     "drain_pj",   "bandwidth", "ports",   "buffering",
-              "stored_bits", "shared_across", "leakage_pj", "area_mm2",  "assume",  "clusters"} +
-         Keys{"component"} + kMemoryEffectKeys + memory_rule_keys();
-}
-
-Keys compute_keys() {
-  return Keys{"compute", "pj", "cycles", "leakage_pj", "area_mm2", "in_memory", "component"} +
-         kComputeEffectKeys;
-}
-
-InMemory read_macro(const Yaml& map) {
-  map.allow_keys(
-      {"analog", "columns", "rows", "input_bits", "weight_bits", "bits_per_cycle", "adc_bits"});
-  InMemory macro{.columns = map.at("columns").text(), .rows = map.at("rows").text()};
-  read_flag(map, "analog", macro.analog);
-  read_word_width(map, "input_bits", macro.input_bits);
-  read_word_width(map, "weight_bits", macro.weight_bits);
-  read_word_width(map, "bits_per_cycle", macro.bits_per_cycle);
-  read_word_width(map, "adc_bits", macro.adc_bits);
-  return macro;
-}
+Keys memory_keys() { return keys_of(fields_of<Memory>()) + memory_rule_keys(); }
+Keys array_keys() { return keys_of(fields_of<Array>()) + array_rule_keys(); }
+Keys compute_keys() { return keys_of(fields_of<Compute>()); }
 
 // "sram.input_output", for the part of "sram" that holds those two.
 std::string part_name(const Memory& part) {
@@ -147,11 +98,7 @@ class ChipReader {
     chip_.name = name_or_stem(root);
     chip_.where = {root.where().file};
     if (const auto text = root.find("description")) chip_.description = text->text();
-    if (const auto clock = root.find("clock_mhz")) {
-      chip_.clock_mhz = parse_megahertz(clock->text(), clock->where());
-      if (chip_.clock_mhz <= 0)
-        clock->fail("the clock is " + clock->text(), "it must be above zero");
-    }
+    read_numbers(root, chip_);
     chip_.precision = read_precision(optional(root, "precision"));
 
     const Yaml assume = optional(root, "assume");
@@ -162,7 +109,7 @@ class ChipReader {
     const Yaml constraints = optional(root, "constraints");
     constraints.allow_keys(rules_keys());
     if (optional(constraints, "bypass").is_scalar())
-      read_flag(constraints, "bypass", chip_.constraints.bypass);
+      chip_.constraints.bypass = constraints.at("bypass").flag();
 
     chip_.levels = read_levels(root.at("levels"));
     for (const Yaml& unit : optional(root, "units").at_most(kMaxSideUnits, "units").items())
@@ -184,6 +131,11 @@ class ChipReader {
   }
 
  private:
+  template <class Owner>
+  void read_numbers(const Yaml& map, Owner& owner) const {
+    read_fields(fields_of<Owner>(), map, chip_.clock_mhz, owner);
+  }
+
   std::vector<Level> read_levels(const Yaml& list) {
     std::vector<Level> levels;
     for (const Yaml& map : list.at_most(kMaxLevels, "levels").items()) {
@@ -205,30 +157,23 @@ class ChipReader {
 
   Compute read_compute(const Yaml& map) {
     Compute compute{.name = map.at("compute").text(), .where = map.where()};
-    read_prices(map, chip_.clock_mhz, compute);
-    read_cycles(map, "cycles", chip_.clock_mhz, compute.cycles);
-    if (const auto macro = map.find("in_memory")) compute.in_memory = read_macro(*macro);
+    read_numbers(map, compute);
+    if (const auto macro = map.find("in_memory")) {
+      macro->allow_keys(keys_of(fields_of<InMemory>()));
+      InMemory spans{.columns = macro->at("columns").text(), .rows = macro->at("rows").text()};
+      read_numbers(*macro, compute.in_memory.emplace(std::move(spans)));
+    }
     read_component(map, compute.component);
-    read_effects(map, chip_.clock_mhz, compute);
+    read_effects(map, compute);
     missing_prices_.check(compute, map);
     return compute;
-  }
-
-  static Keys array_keys() {
-    return Keys{"array",        "size",         "multicast", "reduction",
-                "power_gating", "interconnect", "hop_pj",    "pipelined"} +
-           array_rule_keys();
   }
 
   Array read_array(const Yaml& map) {
     map.allow_keys(array_keys());
     Array array{
         .name = map.at("array").text(), .size = map.at("size").count(), .where = map.where()};
-    read_flag(map, "multicast", array.multicast);
-    read_flag(map, "reduction", array.reduction);
-    read_flag(map, "power_gating", array.power_gating);
-    read_flag(map, "pipelined", array.pipelined);
-    read_prices(map, array);
+    read_numbers(map, array);
     if (const auto kind = map.find("interconnect")) {
       array.interconnect =
           same_word(kind->text(), "neighbour")
@@ -293,15 +238,12 @@ class ChipReader {
         for (const Role role : roles_named(item.text(), item.where())) memory.holds[role] = true;
       }
     }
-    read_word_width(map, "width", memory.width);
-    read_prices(map, chip_.clock_mhz, memory, prices);
-    read_amount(map, "buffering", memory.buffering);
-    if (const auto clusters = map.find("clusters")) memory.clusters = clusters->count();
-    read_role_bits(optional(map, "stored_bits"), memory.stored_bits);
+    read_numbers(map, memory);
+    read_prices(map, prices);
     if (const auto arrays = map.find("shared_across")) memory.shared_across = arrays->texts();
     if (map.has("ports") || map.has("bandwidth")) memory.ports = read_ports(map);
     read_component(map, memory.component);
-    read_effects(map, chip_.clock_mhz, memory);
+    read_effects(map, memory);
 
     const Yaml assume = optional(map, "assume");
     for (const std::string& name : names_in(chip_assumptions())) {
@@ -313,10 +255,6 @@ class ChipReader {
     read_assumptions(assume, memory_assumptions(), memory.assume);
   }
 
-  double bandwidth_of(const Yaml& value) const {
-    return parse_bandwidth(value.text(), chip_.clock_mhz, value.where());
-  }
-
   std::vector<Port> read_ports(const Yaml& map) const {
     std::vector<Port> ports;
     for (const Yaml& entry : optional(map, "ports").at_most(kMaxPorts, "ports").items())
@@ -324,7 +262,7 @@ class ChipReader {
     const auto add = [&](const char* name, const PerDirection<bool>& directions,
                          const Yaml& value) {
       ports.push_back(port_carrying(name, directions));
-      ports.back().bandwidth = bandwidth_of(value);
+      ports.back().bandwidth = read_number(Unit::bandwidth, value, chip_.clock_mhz);
     };
     const auto bandwidth = map.find("bandwidth");
     if (bandwidth && bandwidth->is_map()) {
@@ -338,7 +276,7 @@ class ChipReader {
   }
 
   Port read_port(const Yaml& map, const std::vector<Port>& before) const {
-    map.allow_keys({"name", "bandwidth", "width", "least_width", "carries"});
+    map.allow_keys(keys_of(fields_of<Port>()));
     const Yaml carries = optional(map, "carries");
     Port port = port_carrying(
         map.has("name") ? map.at("name").text() : fmt::format("port{}", before.size() + 1),
@@ -350,9 +288,7 @@ class ChipReader {
         port.carries[role] = read_directions(entry);
       }
     }
-    if (const auto bandwidth = map.find("bandwidth")) port.bandwidth = bandwidth_of(*bandwidth);
-    read_word_width(map, "width", port.width);
-    read_word_width(map, "least_width", port.least_width);
+    read_numbers(map, port);
     return port;
   }
 

@@ -5,25 +5,14 @@
 #include <algorithm>
 
 #include "core/base/units.h"
+#include "core/chip/levels.h"
 #include "core/workload/dimension_names.h"
 
 namespace tilewright::native {
 namespace {
 
-std::vector<const Level*> all_levels(const Architecture& chip) {
-  std::vector<const Level*> levels;
-  for (const Level& level : chip.levels) levels.push_back(&level);
-  for (const SideUnit& unit : chip.units) {
-    for (const Level& level : unit.levels) levels.push_back(&level);
-  }
-  return levels;
-}
-
 const Memory& memory_named(const Yaml& entry, const Architecture& chip) {
-  for (const Level* level : all_levels(chip)) {
-    const auto* memory = std::get_if<Memory>(level);
-    if (memory != nullptr && memory->name == entry.key()) return *memory;
-  }
+  if (const auto* memory = find_level<Memory>(chip, entry.key())) return *memory;
   entry.fail(fmt::format("the chip has no memory '{}'", entry.key()),
              suggest(entry.key(), LevelNames{chip}.memories));
 }
@@ -175,10 +164,8 @@ void add_unrolling(const NestItem& item, Constraints& constraints) {
 }  // namespace
 
 LevelNames::LevelNames(const Architecture& chip) {
-  for (const Level* level : all_levels(chip)) {
-    if (const auto* memory = std::get_if<Memory>(level)) memories.push_back(memory->name);
-    if (const auto* array = std::get_if<Array>(level)) arrays.push_back(array->name);
-  }
+  for_each_level<Memory>(chip, [&](const Memory& memory) { memories.push_back(memory.name); });
+  for_each_level<Array>(chip, [&](const Array& array) { arrays.push_back(array.name); });
 }
 
 bool is_flag(const Yaml& value) {

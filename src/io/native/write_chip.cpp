@@ -6,6 +6,7 @@
 #include "core/chip/assumption_table.h"
 #include "core/chip/cost_table.h"
 #include "io/native/effects.h"
+#include "io/native/fields.h"
 #include "io/native/write.h"
 
 namespace tilewright {
@@ -21,10 +22,24 @@ Fields unusual(const Owner& assume) {
   return fields;
 }
 
-Fields role_bits(const PerRole<int>& bits) {
-  Fields fields;
-  for (const Role role : kRoles) fields.add_number(std::string{name_of(role)}, bits[role], 0);
-  return fields;
+// These three are empty for an empty value, whose key is then left out.
+std::string map_text(const Fields& map) { return map.empty() ? "" : map.flow(); }
+std::string names_text(const Keys& names) { return names.empty() ? "" : name_list(names); }
+std::string word_text(const std::string& word) { return word.empty() ? "" : yaml_scalar(word); }
+
+template <class Owner>
+Fields written(const Owner& owner, const OwnTexts& texts) {
+  return write_fields(fields_of<Owner>(), owner, texts);
+}
+
+// A level that names a component leaves its prices to the cost table.
+template <class Priced>
+Fields written_with_component(const Priced& level, OwnTexts texts) {
+  texts["component"] = word_text(level.component);
+  for (const Field<Priced>& field : fields_of<Priced>()) {
+    if (is_price(field.unit) && !level.component.empty()) texts[field.key] = "";
+  }
+  return written(level, texts);
 }
 
 template <class Key, std::size_t Size>
@@ -37,13 +52,12 @@ Keys members(const EnumArray<Key, bool, Size>& set, const std::array<Key, Size>&
 }
 
 std::string size_text(const Memory& memory) {
+  if (memory.size == kUnlimited) return "";
   std::string text =
       memory.size_in_elements ? fmt::format("{} elements", memory.size) : format_bits(memory.size);
   std::erase(text, ',');
   return text;
 }
-
-std::string pj_text(double pj) { return figure_text(pj, kUsualEnergies); }
 
 std::string port_text(const Port& port) {
   Fields carries;
@@ -52,85 +66,48 @@ std::string port_text(const Port& port) {
   }
   const PerDirection<bool>& first = port.carries.values.front();
   const bool alike = std::ranges::count(port.carries.values, first) == std::ssize(kRoles);
-  return Fields{}
-      .add("name", yaml_scalar(port.name))
-      .add_figure("bandwidth", port.bandwidth, kUsualBandwidths)
-      .add_number("width", port.width, 0)
-      .add_number("least_width", port.least_width, 0)
-      .add("carries", alike ? name_list(members(first, kDirections)) : carries.flow())
+  return written(port,
+                 {{"name", yaml_scalar(port.name)},
+                  {"carries", alike ? name_list(members(first, kDirections)) : carries.flow()}})
       .flow();
 }
 
-// A level that names a component leaves its prices to the cost table.
 std::string level_text(const Memory& memory) {
-  const PerDirection<double>& pj = memory.pj;
-  Fields fields;
-  fields.add_text("memory", memory.name)
-      .add_if(memory.size != kUnlimited, "size", size_text(memory))
-      .add_number("buffering", memory.buffering, 1)
-      .add_names("holds", members(memory.holds, kRoles))
-      .add_if(memory.holds == RoleSet{}, "holds", "none")
-      .add("width", std::to_string(memory.width))
-      .add_text("component", memory.component);
-  if (memory.component.empty()) {
-    fields.add("read_pj", pj_text(pj[Direction::read]))
-        .add("write_pj", pj_text(pj[Direction::fill]))
-        .add_if(pj[Direction::update] != pj[Direction::fill], "update_pj",
-                pj_text(pj[Direction::update]))
-        .add_if(pj[Direction::drain] != pj[Direction::read], "drain_pj",
-                pj_text(pj[Direction::drain]))
-        .add_number("leakage_pj", memory.leakage_pj, 0)
-        .add_figure("area_mm2", memory.area_mm2, kUsualAreas);
-  }
-  fields.add_if(memory.clusters != kUnlimited, "clusters", std::to_string(memory.clusters))
-      .add_map("stored_bits", role_bits(memory.stored_bits))
-      .add_names("shared_across", memory.shared_across)
-      .add_map("assume", unusual(memory.assume));
-  add_effects(memory, fields);
-  std::vector<std::string> ports;
-  ports.reserve(memory.ports.size());
-  for (const Port& port : memory.ports) ports.push_back(port_text(port));
-  if (!ports.empty()) fields.add_items("ports", ports);
-  return fields.block();
+  std::vector<std::string> ports(memory.ports.size());
+  std::ranges::transform(memory.ports, ports.begin(), port_text);
+  OwnTexts texts{
+      {"memory", word_text(memory.name)},
+      {"size", size_text(memory)},
+      {"holds", memory.holds == RoleSet{} ? "none" : name_list(members(memory.holds, kRoles))},
+      {"fill_pj", ""},  // 'write_pj' gives it.
+      {"shared_across", names_text(memory.shared_across)},
+      {"assume", map_text(unusual(memory.assume))},
+      {"layout", map_text(layout_fields(memory))},
+      {"along", names_text(memory.passes.along)},
+      {"ports", ports.empty() ? "" : block_list(ports)}};
+  if (memory.pj[Direction::update] == memory.pj[Direction::fill]) texts["update_pj"] = "";
+  if (memory.pj[Direction::drain] == memory.pj[Direction::read]) texts["drain_pj"] = "";
+  return written_with_component(memory, texts).block();
 }
 
 std::string level_text(const Array& array) {
-  return Fields{}
-      .add_text("array", array.name)
-      .add("size", std::to_string(array.size))
-      .add_if(!array.multicast, "multicast", "false")
-      .add_if(!array.reduction, "reduction", "false")
-      .add_if(array.power_gating, "power_gating", "true")
-      .add_if(array.pipelined, "pipelined", "true")
-      .add_if(array.interconnect == Interconnect::neighbor, "interconnect", "neighbor")
-      .add_if(array.interconnect == Interconnect::bus, "interconnect", "bus")
-      .add_if(array.interconnect != Interconnect::none, "hop_pj", pj_text(array.hop_pj))
-      .flow();
-}
-
-Fields macro_fields(const InMemory& macro) {
-  return Fields{}
-      .add_if(macro.analog, "analog", "true")
-      .add_text("columns", macro.columns)
-      .add_text("rows", macro.rows)
-      .add("input_bits", std::to_string(macro.input_bits))
-      .add("weight_bits", std::to_string(macro.weight_bits))
-      .add("bits_per_cycle", std::to_string(macro.bits_per_cycle))
-      .add_number("adc_bits", macro.adc_bits, 0);
+  OwnTexts texts{{"array", word_text(array.name)}, {"size", std::to_string(array.size)}};
+  if (array.interconnect == Interconnect::none) {
+    texts["hop_pj"] = "";
+  } else {
+    texts["interconnect"] = array.interconnect == Interconnect::bus ? "bus" : "neighbor";
+  }
+  return written(array, texts).flow();
 }
 
 std::string level_text(const Compute& compute) {
-  Fields fields;
-  fields.add_text("compute", compute.name).add_text("component", compute.component);
-  if (compute.component.empty()) {
-    fields.add("pj", pj_text(compute.pj))
-        .add_number("leakage_pj", compute.leakage_pj, 0)
-        .add_figure("area_mm2", compute.area_mm2, kUsualAreas);
+  OwnTexts texts{{"compute", word_text(compute.name)}, {"zeros", map_text(zeros_fields(compute))}};
+  if (const std::optional<InMemory>& macro = compute.in_memory) {
+    texts["in_memory"] =
+        written(*macro, {{"columns", word_text(macro->columns)}, {"rows", word_text(macro->rows)}})
+            .flow();
   }
-  fields.add_number("cycles", compute.cycles, 1)
-      .add_map("in_memory", compute.in_memory ? macro_fields(*compute.in_memory) : Fields{});
-  add_effects(compute, fields);
-  return fields.flow();
+  return written_with_component(compute, texts).flow();
 }
 
 std::vector<std::string> level_texts(const std::vector<Level>& levels) {
@@ -220,17 +197,6 @@ Fields constraint_fields(const Constraints& constraints, Fields fields) {
 
 std::string write_chip(const Architecture& chip) {
   using namespace native;
-  Fields fields = versioned();
-  fields.add_text("name", chip.name)
-      .add_text("description", chip.description)
-      .add_figure("clock_mhz", chip.clock_mhz, kUsualClocks)
-      .add_number("process_nm", chip.process_nm, 0)
-      .add_text("costs", chip.costs ? chip.costs->path : "")
-      .add_map("precision", role_bits(chip.precision.bits)
-                                .add_number("accumulator", chip.precision.accumulator_bits, 0))
-      .add_map("assume", unusual(chip.assume))
-      .add_names("unknown", chip.unknown)
-      .add_items("levels", level_texts(chip.levels));
   std::vector<std::string> units;
   units.reserve(chip.units.size());
   for (const SideUnit& unit : chip.units) {
@@ -240,8 +206,16 @@ std::string write_chip(const Architecture& chip) {
                         .add_items("levels", level_texts(unit.levels))
                         .block());
   }
-  if (!units.empty()) fields.add_items("units", units);
-  return fields.add_map("constraints", constraint_fields(chip.constraints)).block() + "\n";
+  const OwnTexts texts{{"version", std::to_string(kVersion)},
+                       {"name", word_text(chip.name)},
+                       {"description", word_text(chip.description)},
+                       {"costs", word_text(chip.costs ? chip.costs->path : "")},
+                       {"assume", map_text(unusual(chip.assume))},
+                       {"unknown", names_text(chip.unknown)},
+                       {"levels", block_list(level_texts(chip.levels))},
+                       {"units", units.empty() ? "" : block_list(units)},
+                       {"constraints", map_text(constraint_fields(chip.constraints))}};
+  return written(chip, texts).block() + "\n";
 }
 
 }  // namespace tilewright

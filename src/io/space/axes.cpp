@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "core/base/units.h"
-#include "io/native/read_layer.h"
-#include "io/native/rules.h"
+#include "io/native/fields.h"
 #include "io/space/space_file.h"
 #include "io/text/commas.h"
 
@@ -14,28 +12,11 @@ namespace tilewright {
 namespace {
 
 using explore::Axis;
-using explore::Knob;
+using explore::kObjective;
 using explore::Setting;
 
 constexpr double kLargestValue = 0x1p53;  // Every whole number up to it is a double.
 constexpr double kWidestWord = 1 << 24;
-
-struct NamedKnob {
-  const char* name;
-  Knob knob;
-};
-
-constexpr std::array<NamedKnob, 5> kChipKnobs{{{"precision", Knob::precision},
-                                               {"precision.weight", Knob::weight_bits},
-                                               {"precision.activation", Knob::activation_bits},
-                                               {"precision.accumulator", Knob::accumulator_bits},
-                                               {"objective", Knob::objective}}};
-constexpr std::array<NamedKnob, 6> kMemoryKnobs{{{"size", Knob::size},
-                                                 {"width", Knob::width},
-                                                 {"bandwidth", Knob::bandwidth},
-                                                 {"bandwidth.read", Knob::read_bandwidth},
-                                                 {"bandwidth.write", Knob::write_bandwidth},
-                                                 {"present", Knob::present}}};
 
 [[noreturn]] void refuse_size(const Yaml& place) {
   place.fail(fmt::format("the space has more than {} designs", format_count(explore::kMaxDesigns)),
@@ -44,14 +25,20 @@ constexpr std::array<NamedKnob, 6> kMemoryKnobs{{{"size", Knob::size},
 
 class AxisReader {
  public:
-  explicit AxisReader(const Architecture& chip) : clock_mhz_(chip.clock_mhz), levels_(chip) {
-    for (const auto& [name, knob] : kChipKnobs) known_.push_back({name, "", "", knob});
-    for (const std::string& array : levels_.arrays) known_.push_back({array + ".size", "", array});
-    for (const std::string& memory : levels_.memories) {
-      for (const auto& [name, knob] : kMemoryKnobs) {
-        known_.push_back({memory + '.' + name, "", memory, knob});
-      }
-    }
+  explicit AxisReader(const Architecture& chip)
+      : clock_mhz_(chip.clock_mhz), known_(explore::sweepable(chip)) {}
+
+  // A value in GB/s or seconds would stand for another number of cycles in each design.
+  void check_clock(const Yaml& map) const {
+    const auto clock = std::ranges::find(owners_, Unit::megahertz,
+                                         [](const Owner& owner) { return owner.target->unit; });
+    if (clock == owners_.end()) return;
+    if (clock_mhz_ == 0)
+      map.fail("'clock_mhz' is varied, and the chip has no clock",
+               "add 'clock_mhz' to this file, beside 'vary'");
+    if (!timed_) return;
+    timed_->fail(fmt::format("'{}' depends on the clock, which is varied", timed_->text()),
+                 "give it per cycle, or in cycles");
   }
 
   // A list of maps is a group of parameters that vary together, under any name.
@@ -80,6 +67,11 @@ class AxisReader {
   }
 
  private:
+  struct Owner {
+    std::shared_ptr<const Parameter> target;
+    std::string axis;
+  };
+
   Setting parameter(const Yaml& entry, const Yaml& axis) {
     auto found = std::ranges::find(known_, entry.key(), &Setting::parameter);
     if (found == known_.end()) {
@@ -92,42 +84,41 @@ class AxisReader {
       entry.fail(fmt::format("'{}' is no parameter of this chip", entry.key()),
                  suggest(entry.key(), names));
     }
-    const std::string& owner = owners_.try_emplace(found->parameter, axis.key()).first->second;
-    if (owner != axis.key()) {
-      entry.fail(fmt::format("'{}' is varied under '{}' already", found->parameter, owner),
+    // Under two names, a value is still varied once. A general parameter may be refined.
+    const Parameter& target = *found->target;
+    const auto owner = std::ranges::find_if(owners_, [&](const Owner& other) {
+      return target.overlaps(*other.target) && target.ports == other.target->ports &&
+             (target.key == "bandwidth") == (other.target->key == "bandwidth");
+    });
+    if (owner == owners_.end()) {
+      owners_.push_back({found->target, axis.key()});
+    } else if (owner->axis != axis.key()) {
+      entry.fail(fmt::format("'{}' is varied under '{}' already", found->parameter, owner->axis),
                  "vary it in one place");
     }
     return *found;
   }
 
-  bool is_array(const Setting& setting) const {
-    return std::ranges::count(levels_.arrays, setting.level) > 0;
-  }
-
-  static bool is_bandwidth(Knob knob) {
-    return knob == Knob::bandwidth || knob == Knob::read_bandwidth || knob == Knob::write_bandwidth;
-  }
-
-  Setting with_value(Setting setting, double value) const {
+  static Setting with_value(Setting setting, double value) {
+    const Unit unit = setting.target->unit;
     setting.value = value;
-    const auto count = static_cast<Count>(value);
-    if (is_bandwidth(setting.knob)) {
-      setting.text = value == 0 ? "unlimited" : fmt::format("{:.10g}", value);
-    } else if (setting.knob == Knob::present) {
-      setting.text = count != 0 ? "true" : "false";
-    } else if (setting.knob == Knob::objective) {
+    const Count count = whole_part(value);
+    if (setting.target->key == kObjective) {
       setting.text = name_of(static_cast<Objective>(count));
-    } else if (setting.knob != Knob::size || is_array(setting)) {
-      setting.text = std::to_string(count);
-    } else {
+    } else if (unit == Unit::size) {
       setting.text = setting.in_elements ? fmt::format("{} elements", count) : format_bits(count);
       std::erase(setting.text, ',');
+    } else if (is_whole(unit) || unit == Unit::flag) {
+      setting.text = native::number_text(unit, value);
+    } else {
+      setting.text =
+          unit == Unit::bandwidth && value == 0 ? "unlimited" : fmt::format("{:.10g}", value);
     }
     return setting;
   }
 
   static double read_bits(Setting& setting, const Yaml& value) {
-    const bool is_width = setting.knob == Knob::width;
+    const bool is_width = setting.target->unit == Unit::width;
     const Size size = parse_size(value.text(), value.where(), is_width ? 1 : 0);
     const auto amount = static_cast<double>(size.amount);
     if (amount < 1 || amount > (is_width ? kWidestWord : kLargestValue) ||
@@ -139,32 +130,30 @@ class AxisReader {
     return amount;
   }
 
-  Setting read_value(Setting setting, const Yaml& value) const {
+  Setting read_value(Setting setting, const Yaml& value) {
+    const Unit unit = setting.target->unit;
     double number = 0;
-    if (setting.knob == Knob::objective) {
+    if (setting.target->key == kObjective) {
       number = static_cast<int>(read_sweep_objective(value));
-    } else if (setting.level.empty()) {
-      number = native::read_width(value).bits;
-    } else if (setting.knob == Knob::present) {
-      number = value.flag() ? 1 : 0;
-    } else if (is_bandwidth(setting.knob)) {
-      number = std::min(parse_bandwidth(value.text(), clock_mhz_, value.where()), kLargestValue);
+    } else if (unit == Unit::size || unit == Unit::width) {
+      number = read_bits(setting, value);
     } else {
-      number = is_array(setting) ? value.integer() : read_bits(setting, value);
+      number = native::read_number(unit, value, clock_mhz_);
+      if (number != native::read_number(unit, value, 2 * clock_mhz_)) timed_ = value;
     }
-    return with_value(setting, number);
+    return with_value(setting, std::min(number, kLargestValue));
   }
 
   // It doubles unless `times` or `step` says otherwise.
-  void add_range(const Setting& blank, const Yaml& range, Axis& axis) const {
+  void add_range(const Setting& blank, const Yaml& range, Axis& axis) {
     range.allow_keys({"from", "to", "times", "step"});
     const Setting from = read_value(blank, range.at("from"));
     const Setting to = read_value(blank, range.at("to"));
     const bool adds = range.has("step");
     const Setting step = adds ? read_value(blank, range.at("step")) : from;
     const double times = range.has("times") ? range.at("times").number() : 2;
-    if (blank.knob == Knob::present || blank.knob == Knob::objective || from.value == 0 ||
-        step.value == 0 || to.value < from.value || times <= 1 || (adds && range.has("times")) ||
+    if (!is_number(blank.target->unit) || from.value == 0 || step.value == 0 ||
+        to.value < from.value || times <= 1 || (adds && range.has("times")) ||
         to.in_elements != from.in_elements || step.in_elements != from.in_elements) {
       range.fail(fmt::format("this is no range of '{}'", blank.parameter),
                  "give a 'from', a 'to' that is no less, and a 'step' or a 'times' above 1");
@@ -174,14 +163,14 @@ class AxisReader {
       const double value = adds ? from.value + n * step.value : from.value * std::pow(times, n);
       if (value > to.value * kSlack) return;
       if (std::ssize(axis) >= explore::kMaxDesigns) refuse_size(range);
-      axis.push_back({with_value(from, is_bandwidth(blank.knob) ? value : std::round(value))});
+      axis.push_back({with_value(from, is_whole(blank.target->unit) ? std::round(value) : value)});
     }
   }
 
   double clock_mhz_;
-  native::LevelNames levels_;
   std::vector<Setting> known_;
-  std::map<std::string, std::string> owners_;  // The axis of each parameter.
+  std::vector<Owner> owners_;  // The axis of each parameter.
+  std::optional<Yaml> timed_;  // A value that was read against the clock.
 };
 
 }  // namespace
@@ -195,6 +184,7 @@ std::vector<Axis> read_axes(const Yaml& map, const Architecture& chip) {
     designs *= std::ssize(axes.emplace_back(reader.read(entry)));
     if (designs > explore::kMaxDesigns) refuse_size(entry);
   }
+  reader.check_clock(map);
   return axes;
 }
 

@@ -8,6 +8,7 @@
 
 #include "core/base/units.h"
 #include "io/costs/costs.h"
+#include "io/native/fields.h"
 #include "io/native/rules.h"
 #include "io/text/commas.h"
 
@@ -34,10 +35,10 @@ explore::Limits read_limits(const Yaml& map, double clock_mhz) {
   explore::Limits limits;
   if (const auto area = map.find("area_mm2")) limits.area_mm2 = positive(*area, parse_area);
   if (const auto power = map.find("power_mw")) limits.power_mw = positive(*power, parse_milliwatts);
-  if (const auto cycles = map.find("cycles")) limits.cycles = positive(*cycles);
+  if (const auto cycles = map.find("cycles")) limits.cycles = limits.own_cycles = positive(*cycles);
   if (const auto latency = map.find("latency_ms")) {
-    limits.cycles =
-        std::min(limits.cycles, positive(*latency, parse_milliseconds) * clock_mhz * 1e3);
+    limits.latency_ms = positive(*latency, parse_milliseconds);
+    limits.cycles = std::min(limits.cycles, limits.latency_ms * clock_mhz * 1e3);
   }
   return limits;
 }
@@ -47,8 +48,7 @@ void read_clock(const Yaml& root, Architecture& chip) {
   const auto clock = root.find("clock_mhz");
   if (!clock) return;
   if (chip.clock_mhz > 0) clock->fail("the chip has a clock already", "change it there");
-  chip.clock_mhz = parse_megahertz(clock->text(), clock->where());
-  if (chip.clock_mhz <= 0) clock->fail("the clock is " + clock->text(), "it must be above zero");
+  chip.clock_mhz = native::read_number(Unit::megahertz, *clock, 0);
 }
 
 // A level's rules only add up, so its 'bypass: true' could not lift one that forbids it.
@@ -154,6 +154,11 @@ explore::DesignSpace SpaceFile::space_around(Architecture chip, Notices& notices
   }
   if (const auto schedule = root_.find("schedule")) space.method.schedule = schedule->flag();
   if (const auto seconds = root_.find("search_seconds")) space.method.seconds = positive(*seconds);
+  if (varies(space, Unit::megahertz)) {
+    notices.emplace_back(
+        "the chip's bandwidths, delays and stated leakage stay the same per cycle at every clock; "
+        "vary those that do not in a group with 'clock_mhz'");
+  }
   note_doubtful_comma(root_, notices);
   return space;
 }

@@ -13,7 +13,7 @@ std::vector<Cell> cells_of(const ExploreResult& result, const explore::DesignRow
   const explore::Outcome outcome = row.outcome.value_or(explore::Outcome{});
   const sched::Cost& total = outcome.total;
   const Rates rates =
-      rates_of({.energy_pj = total.energy_pj, .cycles = total.cycles}, result.clock_mhz)
+      rates_of({.energy_pj = total.energy_pj, .cycles = total.cycles}, row.clock_mhz)
           .value_or(Rates{});
   const bool timed = row.measured() && result.clock_mhz > 0;
   std::vector<Cell> cells{Count{row.id}, std::string{name_of(row.standing)}};

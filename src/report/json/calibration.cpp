@@ -26,7 +26,7 @@ std::string to_json(const calibration::Calibration& result) {
   document["parameters"] = Json::array();
   for (const calibration::FittedParameter& fitted : result.parameters) {
     document["parameters"].push_back({{"name", fitted.parameter.name},
-                                      {"unit", unit_of(fitted.parameter.quantity)},
+                                      {"unit", calibration::unit_of(fitted.parameter)},
                                       {"before", fitted.before},
                                       {"value", fitted.value},
                                       {"least", of_folds(fitted.least)},

@@ -14,11 +14,12 @@ Json cost_json(const sched::Cost& cost) {
   return {{"energy_pj", cost.energy_pj}, {"cycles", cost.cycles}};
 }
 
-void add_figures(const ExploreResult& result, const explore::Outcome& outcome, Json& json) {
+void add_figures(const ExploreResult& result, const explore::DesignRow& row,
+                 const explore::Outcome& outcome, Json& json) {
   const sched::Cost& total = outcome.total;
   json.update(cost_json(total));
   if (const auto rates =
-          rates_of({.energy_pj = total.energy_pj, .cycles = total.cycles}, result.clock_mhz)) {
+          rates_of({.energy_pj = total.energy_pj, .cycles = total.cycles}, row.clock_mhz)) {
     json["latency_ms"] = rates->milliseconds;
     json["power_mw"] = rates->milliwatts;
   }
@@ -41,7 +42,7 @@ Json design_json(const ExploreResult& result, const DesignRow& row) {
   }
   json["networks"] = Json::array();
   if (row.area_mm2) json["area_mm2"] = *row.area_mm2;
-  if (row.outcome && row.measured()) add_figures(result, *row.outcome, json);
+  if (row.outcome && row.measured()) add_figures(result, row, *row.outcome, json);
   if (row.outcome && row.bounded()) json["lower_bound"] = cost_json(row.outcome->total);
   if (!row.reason.empty()) json["reason"] = row.reason;
   return json;

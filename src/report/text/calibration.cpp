@@ -32,7 +32,7 @@ std::string parameter_table(const Calibration& result) {
                {"determined"}});
   for (const calibration::FittedParameter& fitted : result.parameters) {
     table.add_row({fitted.parameter.name, format_number(fitted.before), format_number(fitted.value),
-                   std::string{unit_of(fitted.parameter.quantity)},
+                   std::string{calibration::unit_of(fitted.parameter)},
                    result.interrupted
                        ? ""
                        : format_number(fitted.least) + " to " + format_number(fitted.most),

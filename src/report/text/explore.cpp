@@ -54,7 +54,7 @@ std::string front_table(const ExploreResult& result) {
     const DesignRow& row = result.designs[id - 1];
     const explore::Outcome outcome = row.outcome.value_or(explore::Outcome{});
     const auto [energy_pj, cycles] = outcome.total;
-    const auto rates = rates_of({.energy_pj = energy_pj, .cycles = cycles}, result.clock_mhz);
+    const auto rates = rates_of({.energy_pj = energy_pj, .cycles = cycles}, row.clock_mhz);
     std::vector<std::string> cells{std::to_string(id)};
     for (const std::string& value : row.values) cells.push_back(value.empty() ? "-" : value);
     cells.insert(cells.end(),
@@ -76,7 +76,7 @@ std::string front_notes(const ExploreResult& result) {
     const std::optional<double> bits = parse_number(first.values[p]);
     if (result.parameters[p].find(".bandwidth") == std::string::npos || !bits) continue;
     text += fmt::format(" Bandwidths are in bits a cycle: {} is {} GB/s.", first.values[p],
-                        format_number(*bits * result.clock_mhz / 8000));
+                        format_number(*bits * first.clock_mhz / 8000));
     break;
   }
   return text;
