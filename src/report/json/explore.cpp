@@ -14,8 +14,7 @@ Json cost_json(const sched::Cost& cost) {
   return {{"energy_pj", cost.energy_pj}, {"cycles", cost.cycles}};
 }
 
-void add_figures(const ExploreResult& result, const explore::DesignRow& row,
-                 const explore::Outcome& outcome, Json& json) {
+void add_figures(const explore::DesignRow& row, const explore::Outcome& outcome, Json& json) {
   const sched::Cost& total = outcome.total;
   json.update(cost_json(total));
   if (const auto rates =
@@ -42,7 +41,7 @@ Json design_json(const ExploreResult& result, const DesignRow& row) {
   }
   json["networks"] = Json::array();
   if (row.area_mm2) json["area_mm2"] = *row.area_mm2;
-  if (row.outcome && row.measured()) add_figures(result, row, *row.outcome, json);
+  if (row.outcome && row.measured()) add_figures(row, *row.outcome, json);
   if (row.outcome && row.bounded()) json["lower_bound"] = cost_json(row.outcome->total);
   if (!row.reason.empty()) json["reason"] = row.reason;
   return json;
