@@ -3,7 +3,7 @@
 #include "core/mapping/nest.h"
 
 // The reference for the timing models: a chip stepped cycle by cycle, with ports and buffers that
-// stall. docs/timing.md describes the machine. It shares no code with the models.
+// stall. docs/model.md describes the machine. It shares no code with the models.
 
 namespace tilewright {
 

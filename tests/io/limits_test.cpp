@@ -1,4 +1,4 @@
-// The rows of docs/limits.md that concern text. A refusal has the file, the line and a remedy.
+// The limits on text in docs/commands.md. A refusal has the file, the line and a remedy.
 #include <fmt/format.h>
 
 #include "files.h"

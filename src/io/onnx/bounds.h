@@ -4,7 +4,7 @@
 
 #include "core/base/count.h"
 
-// The limits that docs/limits.md states.
+// The limits that docs/commands.md states.
 namespace tilewright::onnx_import {
 
 inline constexpr Count kMaxNodes = 200'000;       // With functions expanded, calls included.

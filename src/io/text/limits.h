@@ -2,7 +2,7 @@
 
 #include "core/chip/architecture.h"
 
-// Limits that several formats share. docs/limits.md states them all.
+// Limits that several formats share. docs/commands.md states them all.
 namespace tilewright {
 
 inline constexpr int kMaxLevels = kMaxMemories + kMaxArrays + 1;

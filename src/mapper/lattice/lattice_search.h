@@ -2,7 +2,7 @@
 
 // The search over marks where costs go by transfer. Any loop can then be of use below any mark,
 // so the floors of ChainSearch prune too little. Here the bound is a table of the cost to go,
-// and a branch and bound over the real capacities follows it. docs/mapper-transfers.md has more.
+// and a branch and bound over the real capacities follows it. docs/mapper.md has more.
 
 #include <unordered_map>
 #include <vector>

@@ -1,7 +1,7 @@
 #pragma once
 
 // A macro that multiplies inside the memory of its weights, built from 28 nm gates at 0.9 V.
-// docs/in-memory.md gives the formulas.
+// docs/advanced-chips.md gives the formulas.
 
 #include <array>
 #include <span>

@@ -1,6 +1,6 @@
 #pragma once
 
-// `ports` timing, which docs/timing.md defines:
+// `ports` timing, which docs/model.md defines:
 //
 //   cycles = compute + stall + loading + unloading
 //

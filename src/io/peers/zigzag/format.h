@@ -1,6 +1,6 @@
 #pragma once
 
-// ZigZag's hardware, mapping and workload files. docs/from-zigzag.md says what becomes of them.
+// ZigZag's hardware, mapping and workload files. docs/other-tools.md says what becomes of them.
 
 #include "io/format.h"
 #include "io/onnx/onnx.h"
