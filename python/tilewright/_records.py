@@ -77,6 +77,7 @@ def scalars(data: Row) -> Row:
 class Report(Record):
     """All that a command gives. It prints as the command does, and is a table in a notebook."""
 
+    schema: int
     _text: str
     _saved: bytes
     _inputs: bytes = b""

@@ -30,6 +30,7 @@ class Search(Verdict):
     """That of a mapping."""
 
     given: bool
+    upper_bound: float | None
 
 
 class Directions(Record):
@@ -55,6 +56,8 @@ class Tile(Record):
     role: str
     elements: int
     bits: int
+    block: int
+    accesses_per_element: float | None
 
 
 class Level(Record):
@@ -70,6 +73,10 @@ class LayerLevel(Level):
     used_bits: int
     occupancy: float | None
     tiles: list[Tile]
+    leakage_pj: float
+    moved_bits: float
+    needed_bandwidth: Row | None
+    stall_cycles: float
 
 
 class Port(Record):
@@ -123,6 +130,16 @@ class LayerResult(Cost):
     bypasses: list[Bypass]
     mapping: Mapping
     explanation: str | None
+    ideal_cycles: float
+    start_cycles: float
+    warm_up_cycles: float
+    pass_cycles: float
+    exposed_cycles: float
+    wart: float | None
+    stepped: Row | None
+    tensors: list[Row]
+    deliveries: list[Row]
+    padded_axes: list[Row] | None
 
 
 def _cost_row(cost: Row) -> Row:
@@ -176,6 +193,7 @@ class Result(Charted):
     finding: Finding | None
     deadline_cycles: float | None
     not_modelled: list[NotModelled]
+    units: list[Row]
 
     _shown = (
         "name",
@@ -321,6 +339,9 @@ class Plan(Charted, Area):
     steps: list[str] | None
     declare_bytes: int | None
     other_areas: list[Area]
+    version: int
+    order: Row | None
+    traffic: Row | None
 
     def _rows(self) -> list[Row]:
         return [
@@ -353,6 +374,9 @@ class Block(Record):
     on_chip: bool
     offset: int
     size: int
+    constant: bool | None
+    first_group: int | None
+    last_group: int | None
 
 
 class TileLoop(Record):
@@ -374,6 +398,7 @@ class MemoryUse(Record):
     read_bytes: int
     written_bytes: int
     used_bytes: int | None
+    size_bytes: int | None
 
 
 class CurvePoint(Bill):
@@ -399,6 +424,7 @@ class Schedule(Charted):
     memories: list[MemoryUse]
     curve: list[CurvePoint] | None
     not_modelled: list[NotModelled]
+    clock_mhz: float | None
 
     def save(self, path: _call.Path) -> None:
         """Writes the schedule with its nests and addresses, as --save does."""
@@ -452,6 +478,8 @@ class Comparison(Charted):
     common: Change
     levels: list[LevelChange]
     layers: list[LayerChange]
+    before: Row
+    after: Row
 
     _shown = (
         "name",

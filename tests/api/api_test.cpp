@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "commands/map.h"
+#include "commands/requests.h"
 #include "commands/totals.h"
 #include "report/result_report.h"
 #include "tilewright/arena.h"
@@ -24,12 +24,14 @@ api::Source chip_with(const std::string& size) {
 
 // docs/architecture.md quotes the first lines.
 TEST(Tilings, HaveTheFiguresOfARun) {
-  Notices notices;
-  const Job job = load_job({.workloads = {"resnet18"}, .architectures = {"edge"}}, {}, notices);
-  const Result result = map_job(job, {}, {.objective = Objective::edp}, notices);
-  const Totals batch = totals_of(result) * 8;
+  NetworkMapRequest request;
+  request.sources = {.workloads = {"resnet18"}, .architectures = {"edge"}};
+  request.objective = Objective::edp;
+  Session session;
+  const Result result = run(request, session);
   const std::string table = to_text(result);
 
+  const Totals batch = totals_of(result) * 8;
   Totals sum;
   for (const api::Tiling& tiling :
        api::find_tilings({"resnet18"}, {"edge"}, {.objective = api::Objective::edp}).layers) {

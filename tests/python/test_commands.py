@@ -85,6 +85,7 @@ def conforms(value: Any, hint: Any) -> bool:
     if typing.get_origin(hint) is list:
         return isinstance(value, list) and all(conforms(v, *typing.get_args(hint)) for v in value)
     if isinstance(value, Record):
+        assert value.to_dict().keys() <= value._typed().keys(), type(value).__name__
         for name, inner in value._typed().items():
             assert conforms(getattr(value, name), inner), f"{type(value).__name__}.{name}"
     return isinstance(value, typing.get_origin(hint) or hint)
@@ -99,6 +100,15 @@ def test_a_function_gives_what_its_command_does(line: str) -> None:
     copy = pickle.loads(pickle.dumps(result))
     assert copy == result and str(copy) == str(result)
     assert copy._repr_html_().count("<tr>") == min(len(result.to_pandas()), 200) + 1 > 1
+
+
+def test_every_declared_key_is_written() -> None:
+    sources = "".join(path.read_text() for path in (ROOT / "src").rglob("*.cpp"))
+    sources = sources.replace("\\", "")
+    records = [kind for _, kind in inspect.getmembers(tw.results) if isinstance(kind, type)]
+    keys = {key for kind in records if issubclass(kind, Record) for key in kind({})._typed()}
+    assert len(keys) > 100
+    assert {key for key in keys if f'"{key}"' not in sources} == set()
 
 
 def test_every_command_has_a_function() -> None:
