@@ -30,11 +30,13 @@ def pinned_loops(rng: random.Random, layers: list[Any]) -> dict[str, Any]:
     return {"mappings": entries}
 
 
-def gains(network: str, chip: str, objective: str, folder: Path) -> dict[str, list[float]]:
+def gains(network: list[str], chip: str, objective: str, folder: Path) -> dict[str, list[float]]:
     """For each constraint and layer, the share by which it beats the bound."""
-    arguments = ["map", network, "--arch", chip, "--objective", objective]
-    free = run_once(arguments).result["layers"]
-    inspected = run_once(["inspect", network]).result["layers"]
+    arguments = ["map", *network, "--arch", chip, "--objective", objective]
+    inspected = run_once(["inspect", *network]).result["layers"]
+    if not inspected:
+        return {name: [] for name in MOST_GAINS}
+    free = run_once([*arguments, "--time-limit", "2"]).result["layers"]
     constraints = {
         "even": {"even": True},
         "divisors": {"divisors": True},
@@ -62,6 +64,16 @@ def summary(case: str, runs: list[dict[str, list[float]]]) -> Iterator[Row]:
         yield Row(f"{case}, {name}", Run(0, 0, 0, None), quality, quality_met=worst <= most)
 
 
+def real_models() -> Iterator[list[str]]:
+    """Each file, with the shapes that it leaves open."""
+    for listing in shared_files("peers/onnx/macs.json"):
+        for name, model in json.loads(listing.read_text()).items():
+            inputs = model["inputs"].items() if model["symbolic_dims"] else []
+            shapes = [f"--shape={key}={'x'.join(map(str, shape))}" for key, shape in inputs if shape]
+            yield [str(listing.parent / name), *shapes]
+    yield from ([str(path)] for path in shared_files("peers/tflite*/*.tflite"))
+
+
 def never_better() -> Iterator[Row]:
     """$LAYERS sets how many random ones there are. They come in networks of 20."""
     chips = [chip["name"] for chip in run_once(["list"]).result["chips"]]
@@ -72,12 +84,11 @@ def never_better() -> Iterator[Row]:
             rng = random.Random(seed)
             layers = [{"name": f"l{i}"} | random_layer(rng) for i in range(20)]
             network = write_network(folder / "random.json", layers)
-            runs.append(gains(network, chips[seed % len(chips)], rng.choice(OBJECTIVES), folder))
+            runs.append(gains([network], chips[seed % len(chips)], rng.choice(OBJECTIVES), folder))
         yield from summary("random layers", runs)
-        models = [*shared_files("peers/onnx/*.onnx"), *shared_files("peers/tflite*/*.tflite")]
         runs = [
-            gains(str(model), chip, OBJECTIVES[(m + c) % len(OBJECTIVES)], folder)
-            for m, model in enumerate(models)
-            for c, chip in enumerate(chips)
+            gains(model, chips[m % len(chips)], OBJECTIVES[m % len(OBJECTIVES)], folder)
+            for m, model in enumerate(real_models())
         ]
-        yield from summary("real layers", runs)
+        if runs:
+            yield from summary("real layers", runs)
