@@ -22,6 +22,7 @@ constexpr double kLeastBurstBits = 8;
 constexpr double kMostStep = 1 << 15;
 constexpr double kMostPrecisionBits = 64;
 constexpr double kNegligible = 1e-3;  // Of a scale.
+constexpr double kPackingStep = 0.1;  // Of a scale.
 
 // Its square is the row's loss.
 double softened(double error) { return error * std::sqrt(2 / (1 + std::hypot(1, error / kKnee))); }
@@ -30,7 +31,7 @@ double four_digits(double value) {
   return parse_number(fmt::format("{:.4g}", value)).value_or(value);
 }
 
-// Whether the given value is the natural scale, since no burden of 0 makes sense.
+// Whether the fit starts from the given value alone, since no burden of 0 makes sense.
 bool is_relative(Response response) {
   return response == Response::factor || response == Response::clock || response == Response::ratio;
 }
@@ -38,6 +39,11 @@ bool is_relative(Response response) {
 // Whether the burden is at most 1.
 bool is_bounded(Response response) {
   return response == Response::share || response == Response::ratio;
+}
+
+// The model rounds a packed share to 1/1024, so a finer step in a compression shows no slope.
+double least_step(const Parameter& parameter) {
+  return parameter.unit == Unit::ratio || parameter.unit == Unit::mean_bits ? kPackingStep : 0;
 }
 
 struct Stopped {};
@@ -48,7 +54,7 @@ Fitter::Fitter(Predictor& predictor, std::function<bool()> goes_on)
     : predictor_(predictor), goes_on_(std::move(goes_on)), scales_(predictor.given().size()) {
   Values unburdened = predictor.given();
   for (int i = 0; i < std::ssize(scales_); ++i) {
-    if (response(i) == Response::steps || response(i) == Response::none) continue;
+    if (response(i) == Response::steps) continue;
     smooth_.push_back(i);
     if (!is_relative(response(i))) unburdened[i] = value_at(response(i), 0);
   }
@@ -62,6 +68,7 @@ bool Fitter::stops() { return stopped_ = stopped_ || (goes_on_ && !goes_on_()); 
 double Fitter::find_scale(int i, const Values& unburdened, const std::vector<double>& base) {
   if (stops()) return 1;
   if (response(i) == Response::share) return kOverlapScale;
+  if (response(i) == Response::ratio) return kScaleEffect;
   if (is_relative(response(i))) return kScaleEffect * burden_of(response(i), unburdened[i]);
   const auto tells = [&](int exponent) {
     Values values = unburdened;
@@ -99,7 +106,8 @@ std::vector<double> Fitter::slopes(const Values& values, int i, const Rows& rows
                                    const std::vector<double>& errors_there) {
   Values moved = values;
   const double burden = burden_of(response(i), values[i]);
-  const double step = is_bounded(response(i)) && burden > 0.5 ? -kNegligible : kNegligible;
+  const double length = std::max(kNegligible, least_step(predictor_.parameters()[i]));
+  const double step = is_bounded(response(i)) && burden > 0.5 ? -length : length;
   moved[i] = value_at(response(i), burden + step * scales_[i]);
   std::vector<double> slopes = errors(moved, rows);
   for (std::size_t r = 0; r < rows.size(); ++r) slopes[r] = (slopes[r] - errors_there[r]) / step;
@@ -108,10 +116,11 @@ std::vector<double> Fitter::slopes(const Values& values, int i, const Rows& rows
 
 Values Fitter::descend(Values start, const Rows& rows) {
   std::vector<double> point;
-  std::vector<double> most;
+  std::vector<Coordinate> coordinates;
   for (const int i : smooth_) {
     point.push_back(burden_of(response(i), start[i]) / scales_[i]);
-    most.push_back(is_bounded(response(i)) ? 1 / scales_[i] : HUGE_VAL);
+    coordinates.push_back({is_bounded(response(i)) ? 1 / scales_[i] : HUGE_VAL,
+                           least_step(predictor_.parameters()[i])});
   }
   const auto values_at = [&](const std::vector<double>& at) -> const Values& {
     for (std::size_t c = 0; c < at.size(); ++c) {
@@ -133,7 +142,7 @@ Values Fitter::descend(Values start, const Rows& rows) {
     return values;
   };
   try {
-    point = least_squares(residuals, static_cast<int>(rows.size()), point, most);
+    point = least_squares(residuals, static_cast<int>(rows.size()), point, coordinates);
   } catch (const Stopped&) {
     point = best;
   }

@@ -19,6 +19,7 @@ constexpr int kMostRounds = 6;
 
 struct Context {
   const Residuals& residuals;
+  const std::vector<double>& least_steps;
   std::exception_ptr error;  // It must not unwind through C.
 };
 
@@ -30,7 +31,7 @@ int evaluate(void* data, int /*rows*/, int columns, const double* at, double* va
     std::vector<double> point(at, at + columns);
     if (flag == 1) std::ranges::copy(context.residuals(point), values);
     for (int c = 0; flag == 2 && c < columns; ++c, slopes += stride) {
-      const double step = kStep * std::max(1.0, std::abs(at[c]));
+      const double step = std::max(kStep * std::max(1.0, std::abs(at[c])), context.least_steps[c]);
       point[c] += step;
       const std::vector<double> moved = context.residuals(point);
       point[c] = at[c];
@@ -43,7 +44,8 @@ int evaluate(void* data, int /*rows*/, int columns, const double* at, double* va
   }
 }
 
-std::vector<double> unbounded(const Residuals& residuals, int count, std::vector<double> start) {
+std::vector<double> unbounded(const Residuals& residuals, int count, std::vector<double> start,
+                              const std::vector<double>& least_steps) {
   const int n = static_cast<int>(start.size());
   if (n == 0) return start;
   // MINPACK needs as many residuals as coordinates, and those that are added stay zero.
@@ -53,7 +55,7 @@ std::vector<double> unbounded(const Residuals& residuals, int count, std::vector
     values.resize(m);
     return values;
   };
-  Context context{padded, nullptr};
+  Context context{padded, least_steps, nullptr};
   std::vector<double> values(m);
   std::vector<double> slopes(start.size() * values.size());
   std::vector<double> weights(n, 1);
@@ -76,12 +78,13 @@ double sum_of_squares(const std::vector<double>& values) { return dot(values, va
 
 // All but the coordinates that lie on a bound and would gain nothing by leaving it.
 std::vector<int> free_coordinates(const Residuals& residuals, const std::vector<double>& point,
-                                  const std::vector<double>& most) {
+                                  const std::vector<Coordinate>& coordinates) {
   const double here = sum_of_squares(residuals(point));
   std::vector<int> free;
   for (int c = 0; c < std::ssize(point); ++c) {
     std::vector<double> inside = point;
-    inside[c] = std::clamp(point[c], kStep, most[c] - kStep);
+    const double step = std::max(kStep, coordinates[c].least_step);
+    inside[c] = std::clamp(point[c], step, coordinates[c].most - step);
     if (inside[c] == point[c] || sum_of_squares(residuals(inside)) < here) free.push_back(c);
   }
   return free;
@@ -91,21 +94,26 @@ std::vector<int> free_coordinates(const Residuals& residuals, const std::vector<
 
 // A coordinate that passes a bound stays on it, and the next round frees it if that pays.
 std::vector<double> least_squares(const Residuals& residuals, int count, std::vector<double> start,
-                                  const std::vector<double>& most) {
+                                  const std::vector<Coordinate>& coordinates) {
   for (int round = 0; round < kMostRounds; ++round) {
-    const std::vector<int> free = free_coordinates(residuals, start, most);
+    const std::vector<int> free = free_coordinates(residuals, start, coordinates);
     const auto whole = [&](const std::vector<double>& part) {
       std::vector<double> point = start;
       for (std::size_t f = 0; f < free.size(); ++f) {
-        point[free[f]] = std::clamp(part[f], 0.0, most[free[f]]);
+        point[free[f]] = std::clamp(part[f], 0.0, coordinates[free[f]].most);
       }
       return point;
     };
     std::vector<double> part;
-    part.reserve(free.size());
-    for (const int c : free) part.push_back(std::min(start[c], most[c] * (1 - 2 * kStep)));
+    std::vector<double> least_steps;
+    for (const int c : free) {
+      const auto [most, least_step] = coordinates[c];
+      part.push_back(std::min({start[c], most * (1 - 2 * kStep), most - least_step}));
+      least_steps.push_back(least_step);
+    }
     const double before = sum_of_squares(residuals(start));
-    start = whole(unbounded([&](const auto& at) { return residuals(whole(at)); }, count, part));
+    start = whole(
+        unbounded([&](const auto& at) { return residuals(whole(at)); }, count, part, least_steps));
     if (sum_of_squares(residuals(start)) >= before * (1 - kLeastGain)) break;
   }
   return start;

@@ -15,6 +15,29 @@ constexpr double kMostRatio = 1024;
 constexpr double kFirstBurstBits = 256;
 constexpr double kFirstStep = 8;
 
+void require_fittable(const Parameter& parameter, const Architecture& chip) {
+  const auto refuse = [&](const char* cause, const std::string& remedy) {
+    throw BadInput(chip.where, fmt::format("'{}' cannot be fitted: {}", parameter.name, cause),
+                   remedy);
+  };
+  if (parameter.key == "size") {
+    refuse("each run's mapping was made for its sizes",
+           fmt::format("give it in the chip, or for each run in a column '{}'", parameter.name));
+  }
+  if (is_price(parameter.unit) || parameter.unit == Unit::hop_pj ||
+      parameter.unit == Unit::nanometres) {
+    refuse("measured times say nothing of energy or area", "give it in the chip");
+  }
+  if (parameter.unit == Unit::bandwidth && parameter.value_in(chip) == 0) {
+    throw BadInput(chip.where, fmt::format("'{}' has no bandwidth to fit", parameter.level),
+                   "give it a 'bandwidth' as a first guess");
+  }
+  if (parameter.unit == Unit::megahertz && chip.clock_mhz == 0) {
+    throw BadInput(chip.where, "the chip has no clock to fit",
+                   "give a 'clock_mhz' as a first guess");
+  }
+}
+
 }  // namespace
 
 Response response_of(const Parameter& parameter) {
@@ -31,7 +54,7 @@ Response response_of(const Parameter& parameter) {
     case Unit::ratio:
       return Response::ratio;
     default:
-      return is_whole(parameter.unit) && parameter.key != "size" ? Response::steps : Response::none;
+      return Response::steps;
   }
 }
 
@@ -47,14 +70,7 @@ std::vector<Parameter> unknown_parameters(const Architecture& chip) {
       throw BadInput(chip.where, fmt::format("'{}' is no parameter that can be fitted", name),
                      suggest(name, names));
     }
-    if (found->unit == Unit::bandwidth && found->value_in(chip) == 0) {
-      throw BadInput(chip.where, fmt::format("'{}' has no bandwidth to fit", found->level),
-                     "give it a 'bandwidth' as a first guess");
-    }
-    if (found->unit == Unit::megahertz && chip.clock_mhz == 0) {
-      throw BadInput(chip.where, "the chip has no clock to fit",
-                     "give a 'clock_mhz' as a first guess");
-    }
+    require_fittable(*found, chip);
     for (const Parameter& other : unknown) {
       if (!other.overlaps(*found)) continue;
       throw BadInput(chip.where,
@@ -67,7 +83,6 @@ std::vector<Parameter> unknown_parameters(const Architecture& chip) {
 }
 
 void set_value(Architecture& chip, const Parameter& parameter, double value) {
-  if (response_of(parameter) == Response::none) return;
   parameter.change(
       chip, [&](double old) { return parameter.unit == Unit::bandwidth && old == 0 ? 0 : value; });
   auto* const compute = find_level<Compute>(chip, parameter.level);
@@ -78,8 +93,6 @@ void set_value(Architecture& chip, const Parameter& parameter, double value) {
 
 std::string_view unit_of(const Parameter& parameter) {
   switch (parameter.unit) {
-    case Unit::size:
-      return "bits or elements";
     case Unit::width:
     case Unit::burst:
     case Unit::precision:
@@ -91,12 +104,8 @@ std::string_view unit_of(const Parameter& parameter) {
       return "bits/cycle";
     case Unit::megahertz:
       return "MHz";
-    case Unit::nanometres:
-      return "nm";
-    case Unit::area:
-      return "mm2";
     default:
-      return is_price(parameter.unit) || parameter.unit == Unit::hop_pj ? "pJ" : "";
+      return "";
   }
 }
 

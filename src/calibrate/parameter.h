@@ -10,7 +10,6 @@ namespace tilewright::calibration {
 
 // How measured time responds to a parameter, which decides how the fit moves it.
 enum class Response : std::uint8_t {
-  none,    // A price, or a size, which each run has as its row says.
   delay,   // Time grows with it, from 0.
   rate,    // Time grows with its inverse.
   factor,  // As a delay, but never 0: the cycles of a step.
@@ -21,8 +20,8 @@ enum class Response : std::uint8_t {
 };
 Response response_of(const Parameter& parameter);
 
-// Those that the chip lists as unknown. Throws BadInput for a name that is no parameter, and for
-// two that name the same.
+// Those that the chip lists as unknown. Throws BadInput for a name that is no parameter, for one
+// that times cannot determine, and for two that name the same.
 std::vector<Parameter> unknown_parameters(const Architecture& chip);
 
 // An unlimited port stays so.

@@ -123,6 +123,37 @@ TEST(Fit, RecoversAStepThatZerosShorten) {
       {2.5, 3}, 0.001);
 }
 
+TEST(Fit, RecoversACompressionThoughTheModelRoundsIt) {
+  const auto packing = [](const std::string& keys) {
+    return Keys{"bandwidth: 2, compression: {input: {" + keys + "}}"};
+  };
+  for (const char* guess : {"ratio: 1", "ratio: 2", "ratio: 20"}) {
+    SCOPED_TRACE(guess);
+    expect_values(recover(packing("ratio: 3"), packing(guess), "dram.compression.input.ratio"), {3},
+                  0.01);
+  }
+  expect_values(recover(packing("drops_zeros: true, index_bits: 3"), packing("drops_zeros: true"),
+                        "dram.compression.input.index_bits"),
+                {3}, 0.01);
+}
+
+TEST(Fit, RecoversAClockFromTimesAlone) {
+  Architecture given = chip_of({}, "clock_mhz");
+  given.clock_mhz = 100;
+  std::vector<Measurement> rows = measure(given, given);
+  EXPECT_EQ(calibrate(given, rows, 3).parameters[0].verdict, Verdict::no_effect);
+
+  // The times of a chip at 250 MHz, in cycles of the guess.
+  for (Measurement& row : rows) {
+    row.cycles *= 100.0 / 250;
+    row.timed = true;
+  }
+  const Calibration result = calibrate(given, rows, 3);
+  expect_values(result, {250}, 0.001);
+  EXPECT_EQ(result.chip.clock_mhz, result.parameters[0].value);
+  EXPECT_LT(result.held_out.worst, 0.001);
+}
+
 TEST(Fit, IsNotPulledByNoiseOrWildRows) {
   const Architecture given = chip_of(kGuess, kUnknown);
   std::vector<Measurement> rows = measure(chip_of(kTruth), given);

@@ -101,6 +101,28 @@ TEST_F(Sweeps, GivesWhatMapGivesForEachDesignAndTheFrontOfThose) {
   EXPECT_THAT(result.front, ::testing::UnorderedElementsAreArray(front));
 }
 
+TEST_F(Sweeps, ComparesClocksByTimeAndHoldsEachToTheLatencyLimit) {
+  const std::string clocks = "vary: {clock_mhz: [50, 0.2 GHz]}\n";
+  const ExploreResult result = sweep(clocks, {.skip = false});
+  ASSERT_EQ(result.designs.size(), 2);
+  EXPECT_EQ(chip_of(clocks, 1).clock_mhz, 50);
+  EXPECT_EQ(chip_of(clocks, 2).clock_mhz, 200);
+  // The faster clock takes as many cycles in less time, and leaks less.
+  const double cycles = cost_of(result.designs[0]).cycles;
+  EXPECT_EQ(cost_of(result.designs[1]).cycles, cycles);
+  EXPECT_LT(cost_of(result.designs[1]).energy_pj, cost_of(result.designs[0]).energy_pj);
+  EXPECT_THAT(result.front, ElementsAre(2));
+
+  const double ms_at_100_mhz = cycles / 100e3;
+  const ExploreResult limited = sweep(
+      clocks + fmt::format("limits: {{latency_ms: {}}}", 0.6 * ms_at_100_mhz), {.skip = false});
+  EXPECT_EQ(limited.designs[0].standing, Standing::over_limit);
+  EXPECT_EQ(limited.designs[1].standing, Standing::front);
+
+  EXPECT_THAT(refused("vary: {clock_mhz: [50, 200], dram.bandwidth: [1 GB/s]}"),
+              HasSubstr("depends on the clock"));
+}
+
 TEST_F(Sweeps, SkippingKeepsTheFrontUnderEveryObjectiveAndLimit) {
   for (const std::string more :
        {"", "objective: energy", "objective: cycles", "  objective: [energy, cycles]",
