@@ -41,7 +41,8 @@ bool accepts(const Target& target, std::string_view input) {
 
 Inputs files_in(const std::string& folder) {
   std::set<std::filesystem::path> paths;
-  for (const auto& entry : std::filesystem::directory_iterator{TILEWRIGHT_SOURCE "/" + folder}) {
+  for (const auto& entry :
+       std::filesystem::recursive_directory_iterator{TILEWRIGHT_SOURCE "/" + folder}) {
     if (entry.is_regular_file()) paths.insert(entry.path());
   }
   Inputs texts;

@@ -36,7 +36,7 @@ Target onnx_target();
 Target tflite_target();
 Target csv_target();
 
-// The texts of the files in a folder of the project, in the order of their names.
+// The texts of the files under a folder of the project, in the order of their paths.
 Inputs files_in(const std::string& folder);
 
 // The words of a source's string literals that are one word each: its keys and keywords.

@@ -111,12 +111,12 @@ Target native_target() {
 }
 
 Target zigzag_target() {
-  return text_target("zigzag", run_job, files_in(kInputs + "zigzag"), {"io/zigzag"});
+  return text_target("zigzag", run_job, files_in(kInputs + "zigzag"), {"io/peers/zigzag"});
 }
 
 Target timeloop_target() {
   return text_target("timeloop", run_job, files_in(kInputs + "timeloop"),
-                     {"io/timeloop", "io/interstellar"});
+                     {"io/peers/timeloop", "io/peers/interstellar"});
 }
 
 }  // namespace tilewright::fuzz
