@@ -9,7 +9,45 @@
 namespace tilewright::calibration {
 namespace {
 
-constexpr std::size_t kMostCachedChoices = 64;
+// Whether a number changes how long things take, and not what moves.
+bool is_timing(Unit unit) {
+  return unit == Unit::cycles || unit == Unit::bandwidth || unit == Unit::share ||
+         unit == Unit::megahertz;
+}
+
+// Gives every problem the timing of `wanted`, in the part of it that `owner_in` finds. The problems
+// are on one compute unit, so the first shows what differs.
+template <class Owner, class OwnerIn>
+void copy_timing(const FieldTable<Owner>& table, const OwnerIn& owner_in, Problem& wanted,
+                 const std::vector<Problem*>& problems) {
+  for (const Field<Owner>& field : table) {
+    copy_timing(field.members, owner_in, wanted, problems);
+    if (!is_timing(field.unit)) continue;
+    const double value = field.get(owner_in(wanted));
+    if (field.get(owner_in(*problems.front())) == value) continue;
+    for (Problem* problem : problems) field.set(owner_in(*problem), value);
+  }
+}
+
+void copy_timing(Problem wanted, const std::vector<Problem*>& problems) {
+  const auto copy = [&](const auto& table, const auto& owner_in) {
+    copy_timing(table, owner_in, wanted, problems);
+  };
+  for (std::size_t m = 0; m < wanted.memories.size(); ++m) {
+    copy(
+        fields_of<Memory>(), [=](Problem & in) -> auto& { return in.memories[m]; });
+    for (std::size_t p = 0; p < wanted.memories[m].ports.size(); ++p) {
+      copy(
+          fields_of<Port>(), [=](Problem & in) -> auto& { return in.memories[m].ports[p]; });
+    }
+  }
+  for (std::size_t a = 0; a < wanted.arrays.size(); ++a) {
+    copy(
+        fields_of<Array>(), [=](Problem & in) -> auto& { return in.arrays[a]; });
+  }
+  copy(
+      fields_of<Compute>(), [](Problem & in) -> auto& { return in.compute; });
+}
 
 }  // namespace
 
@@ -47,9 +85,7 @@ Rows Predictor::all_rows() const {
 Values Predictor::all_in_force(Values values) const {
   for (std::size_t i = 0; i < values.size(); ++i) {
     const Parameter& parameter = parameters_[i];
-    const bool moves_bits = is_whole(parameter.unit) || parameter.unit == Unit::mean_bits ||
-                            parameter.unit == Unit::ratio;
-    if (!moves_bits) values[i] = value_at(response_of(parameter), 1);
+    if (is_timing(parameter.unit)) values[i] = value_at(response_of(parameter), 1);
   }
   return values;
 }
@@ -60,16 +96,33 @@ Architecture Predictor::chip_with(const Values& values) const {
   return chip;
 }
 
-std::vector<Traffic>& Predictor::traffic_for(const Values& values) {
-  const Values key = all_in_force(values);
-  if (traffic_.size() >= kMostCachedChoices && !traffic_.contains(key)) traffic_.clear();
-  std::vector<Traffic>& traffic = traffic_[key];
-  if (!traffic.empty()) return traffic;
-  const Architecture chip = chip_with(key);
+void Predictor::count_traffic_for(const Values& values) {
+  const Values in_force = all_in_force(values);
+  if (counted_for_ == in_force) return;
+  counted_for_.reset();
+  units_.clear();
+  runs_.resize(measurements_.size());
+  const Architecture chip = chip_with(in_force);
   for (const int row : all_rows()) {
-    traffic.push_back(count_traffic(problem_of(row, chip), measurements_[row].nest));
+    Run& run = runs_[row];
+    run.problem = problem_of(row, chip);
+    run.traffic = count_traffic(run.problem, measurements_[row].nest);
+    UnitRuns& unit = units_[run.problem.compute.name];
+    unit.rows.push_back(row);
+    unit.problems.push_back(&run.problem);
+    run.step_share = run.problem.compute.cycles / unit.problems.front()->compute.cycles;
   }
-  return traffic;
+  counted_for_ = in_force;
+}
+
+// To make a problem takes far longer than to price it, so only each unit's first is made anew.
+void Predictor::retime(const Architecture& chip) {
+  for (const auto& [name, unit] : units_) {
+    copy_timing(problem_of(unit.rows.front(), chip), unit.problems);
+    const double step_cycles = unit.problems.front()->compute.cycles;
+    for (const int row : unit.rows)
+      runs_[row].problem.compute.cycles = step_cycles * runs_[row].step_share;
+  }
 }
 
 // With the sizes that the run had.
@@ -85,15 +138,17 @@ Problem Predictor::problem_of(int row, const Architecture& chip) const {
 }
 
 std::vector<double> Predictor::cycles(const Values& values, const Rows& rows) {
-  std::vector<Traffic>& traffic = traffic_for(values);
+  count_traffic_for(values);
   const Architecture chip = chip_with(values);
+  retime(chip);
   std::vector<double> cycles;
   cycles.reserve(rows.size());
   for (const int row : rows) {
-    const Measurement& run = measurements_[row];
-    LayerCost cost = price_regardless(problem_of(row, chip), run.nest, std::move(traffic[row]));
-    traffic[row] = std::move(cost.traffic);
-    cycles.push_back(cost.timing.cycles * (run.timed ? chip_.clock_mhz / chip.clock_mhz : 1));
+    const Measurement& measured = measurements_[row];
+    Run& run = runs_[row];
+    LayerCost cost = price_regardless(run.problem, measured.nest, std::move(run.traffic));
+    run.traffic = std::move(cost.traffic);
+    cycles.push_back(cost.timing.cycles * (measured.timed ? chip_.clock_mhz / chip.clock_mhz : 1));
   }
   return cycles;
 }

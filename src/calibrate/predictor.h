@@ -1,7 +1,9 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "calibrate/parameter.h"
@@ -23,11 +25,13 @@ using Values = std::vector<double>;  // Per parameter.
 using Rows = std::vector<int>;       // Among the measurements.
 
 // The model's cycles for the measured runs, under any values of the parameters.
-// Times and rates do not change what moves, so traffic is counted once for each choice of the rest.
+// Times and rates do not change what moves, so traffic is counted anew only when the rest change.
 class Predictor {
  public:
   // The measurements must outlive it. Throws BadInput if the chip cannot have these parameters.
   Predictor(const Architecture& chip, std::span<const Measurement> measurements);
+  Predictor(const Predictor&) = delete;
+  Predictor& operator=(const Predictor&) = delete;
 
   const std::vector<Parameter>& parameters() const { return parameters_; }
   const Values& given() const { return given_; }
@@ -39,15 +43,30 @@ class Predictor {
   std::vector<double> cycles(const Values& values, const Rows& rows);
 
  private:
+  struct Run {
+    Problem problem;
+    Traffic traffic;
+    double step_share =
+        1;  // Its step's cycles over those of its unit's first run, as zeros differ.
+  };
+  // The runs on one compute unit.
+  struct UnitRuns {
+    Rows rows;
+    std::vector<Problem*> problems;  // In runs_.
+  };
+
   Values all_in_force(Values values) const;
   Problem problem_of(int row, const Architecture& chip) const;
-  std::vector<Traffic>& traffic_for(const Values& values);
+  void count_traffic_for(const Values& values);
+  void retime(const Architecture& chip);
 
   Architecture chip_;
   std::span<const Measurement> measurements_;
   std::vector<Parameter> parameters_;
   Values given_;
-  std::map<Values, std::vector<Traffic>> traffic_;
+  std::optional<Values> counted_for_;
+  std::vector<Run> runs_;  // Per measurement.
+  std::map<std::string, UnitRuns> units_;
 };
 
 }  // namespace tilewright::calibration

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "calibrate/calibration.h"
+#include "calibrate/predictor.h"
 #include "io/measurements/measurements.h"
 #include "io/native/native.h"
 #include "io/native/write.h"
@@ -189,6 +190,28 @@ TEST(Fit, TheWrittenChipGivesTheFittedCycles) {
     const Problem problem = make_problem(rows[r].problem.layer, written);
     EXPECT_DOUBLE_EQ(result.rows[r].fitted, evaluate(problem, rows[r].nest).timing.cycles);
     EXPECT_DOUBLE_EQ(result.rows[r].before, evaluate(rows[r].problem, rows[r].nest).timing.cycles);
+  }
+}
+
+TEST(Predictor, AgreesWithTheModelAsEachNumberChangesInTurn) {
+  const Keys keys{"bandwidth: 40, transfer: {burst: 8 B, outstanding: 2}, compression: {weight: 2}",
+                  "pass: {load_cycles: 6}", "zeros: {input: skip}"};
+  const Architecture given = chip_of(
+      keys, kUnknown +
+                ", dram.burst, dram.latency_cycles, dram.outstanding, mac.cycles, "
+                "registers.fill_cycles, dram.compression.weight.ratio, precision.accumulator");
+  const std::vector<Measurement> rows = measure(given, given);
+  Predictor predictor(given, rows);
+  Values values = predictor.given();
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const Parameter& parameter = predictor.parameters()[i];
+    values[i] = parameter.unit == Unit::share ? 0.5 : values[i] + 16;
+    const Architecture chip = predictor.chip_with(values);
+    const std::vector<double> cycles = predictor.cycles(values, predictor.all_rows());
+    for (std::size_t r = 0; r < rows.size(); ++r) {
+      const Problem problem = make_problem(rows[r].problem.layer, chip);
+      ASSERT_DOUBLE_EQ(cycles[r], evaluate(problem, rows[r].nest).timing.cycles) << parameter.name;
+    }
   }
 }
 
