@@ -4,6 +4,7 @@
 #include <random>
 
 #include "calibrate/calibration.h"
+#include "calibrate/predictor.h"
 #include "io/measurements/measurements.h"
 #include "io/native/native.h"
 #include "io/native/write.h"
@@ -123,6 +124,37 @@ TEST(Fit, RecoversAStepThatZerosShorten) {
       {2.5, 3}, 0.001);
 }
 
+TEST(Fit, RecoversACompressionThoughTheModelRoundsIt) {
+  const auto packing = [](const std::string& keys) {
+    return Keys{"bandwidth: 2, compression: {input: {" + keys + "}}"};
+  };
+  for (const char* guess : {"ratio: 1", "ratio: 2", "ratio: 20"}) {
+    SCOPED_TRACE(guess);
+    expect_values(recover(packing("ratio: 3"), packing(guess), "dram.compression.input.ratio"), {3},
+                  0.01);
+  }
+  expect_values(recover(packing("drops_zeros: true, index_bits: 3"), packing("drops_zeros: true"),
+                        "dram.compression.input.index_bits"),
+                {3}, 0.01);
+}
+
+TEST(Fit, RecoversAClockFromTimesAlone) {
+  Architecture given = chip_of({}, "clock_mhz");
+  given.clock_mhz = 100;
+  std::vector<Measurement> rows = measure(given, given);
+  EXPECT_EQ(calibrate(given, rows, 3).parameters[0].verdict, Verdict::no_effect);
+
+  // The times of a chip at 250 MHz, in cycles of the guess.
+  for (Measurement& row : rows) {
+    row.cycles *= 100.0 / 250;
+    row.timed = true;
+  }
+  const Calibration result = calibrate(given, rows, 3);
+  expect_values(result, {250}, 0.001);
+  EXPECT_EQ(result.chip.clock_mhz, result.parameters[0].value);
+  EXPECT_LT(result.held_out.worst, 0.001);
+}
+
 TEST(Fit, IsNotPulledByNoiseOrWildRows) {
   const Architecture given = chip_of(kGuess, kUnknown);
   std::vector<Measurement> rows = measure(chip_of(kTruth), given);
@@ -158,6 +190,28 @@ TEST(Fit, TheWrittenChipGivesTheFittedCycles) {
     const Problem problem = make_problem(rows[r].problem.layer, written);
     EXPECT_DOUBLE_EQ(result.rows[r].fitted, evaluate(problem, rows[r].nest).timing.cycles);
     EXPECT_DOUBLE_EQ(result.rows[r].before, evaluate(rows[r].problem, rows[r].nest).timing.cycles);
+  }
+}
+
+TEST(Predictor, AgreesWithTheModelAsEachNumberChangesInTurn) {
+  const Keys keys{"bandwidth: 40, transfer: {burst: 8 B, outstanding: 2}, compression: {weight: 2}",
+                  "pass: {load_cycles: 6}", "zeros: {input: skip}"};
+  const Architecture given = chip_of(
+      keys, kUnknown +
+                ", dram.burst, dram.latency_cycles, dram.outstanding, mac.cycles, "
+                "registers.fill_cycles, dram.compression.weight.ratio, precision.accumulator");
+  const std::vector<Measurement> rows = measure(given, given);
+  Predictor predictor(given, rows);
+  Values values = predictor.given();
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const Parameter& parameter = predictor.parameters()[i];
+    values[i] = parameter.unit == Unit::share ? 0.5 : values[i] + 16;
+    const Architecture chip = predictor.chip_with(values);
+    const std::vector<double> cycles = predictor.cycles(values, predictor.all_rows());
+    for (std::size_t r = 0; r < rows.size(); ++r) {
+      const Problem problem = make_problem(rows[r].problem.layer, chip);
+      ASSERT_DOUBLE_EQ(cycles[r], evaluate(problem, rows[r].nest).timing.cycles) << parameter.name;
+    }
   }
 }
 
