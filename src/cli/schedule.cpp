@@ -20,7 +20,8 @@ class Schedule final : public Command {
     declare_load_options(flags, job_.options);
     job_.declare_chip(flags);
     job_.declare_mapping(flags, "Constraints on every layer and tile", /*required=*/false);
-    flags.add_named({"--objective", "", "What to make least; edp by default"}, sched::kAims, aim_);
+    flags.add_named({"--objective", "", "What to make least; edp by default"}, kScheduleObjectives,
+                    objective_);
     deadline_.declare(flags);
     flags.add_switch("--steady", "Price one run of many, so weights may stay on chip for good",
                      options_.steady);
@@ -42,9 +43,9 @@ class Schedule final : public Command {
 
   ScheduleResult search(const Job& job, Notices& notices) const {
     ProgressLine line;
-    sched::ScheduleOptions options = options_;
+    schedule::ScheduleOptions options = options_;
     options.deadline = deadline_.cycles_for(job);
-    options.aim = sched::aim_for(aim_, options.deadline);
+    options.objective = schedule::objective_for(objective_, options.deadline);
     options.stop = &catch_interrupt();
     options.progress = [&line](int searches) {
       line.show(fmt::format("{} layers and tiles mapped; Ctrl-C gives the best so far", searches));
@@ -53,8 +54,8 @@ class Schedule final : public Command {
   }
 
   JobArguments job_;
-  sched::ScheduleOptions options_;
-  std::optional<sched::Aim> aim_;
+  schedule::ScheduleOptions options_;
+  std::optional<Objective> objective_;
   DeadlineArgument deadline_;
   std::string save_;
   Output output_;

@@ -9,7 +9,7 @@ namespace tilewright::cli {
 
 void SearchArguments::declare(Flags& flags) {
   flags.add_named({"--objective", "", "What to optimise; edp, unless the files name another"},
-                  kAllObjectives, objective_);
+                  kMapObjectives, objective_);
   flags.add({"--utilization-exponent", "X", "The power of the utilisation in wart; 1 by default"},
             [this](const std::string& text) { exponent_ = parse_exponent(text); });
   declare_effort(flags, options_.threads, options_.time_limit);

@@ -10,7 +10,7 @@ Result map_as_asked(const Job& job, const Selection& selection, const MapOptions
   return map_job(job, selection, options, notices);
 }
 
-ScheduleResult schedule_as_asked(const Job& job, const sched::ScheduleOptions& options,
+ScheduleResult schedule_as_asked(const Job& job, const schedule::ScheduleOptions& options,
                                  bool finding, Notices& notices, const DoublingProgress& progress) {
   return finding ? schedule_with_finding(job, options, notices, progress)
                  : schedule_job(job, options, notices);

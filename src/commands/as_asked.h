@@ -10,7 +10,7 @@ Result map_as_asked(const Job& job, const Selection& selection, const MapOptions
                     std::optional<double> deadline, bool finding, Notices& notices,
                     const DoublingProgress& progress = {});
 
-ScheduleResult schedule_as_asked(const Job& job, const sched::ScheduleOptions& options,
+ScheduleResult schedule_as_asked(const Job& job, const schedule::ScheduleOptions& options,
                                  bool finding, Notices& notices,
                                  const DoublingProgress& progress = {});
 

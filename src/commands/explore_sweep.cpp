@@ -12,26 +12,26 @@
 namespace tilewright {
 namespace {
 
+using explore::Assessment;
 using explore::DesignRow;
 using explore::exceeds;
-using explore::Outcome;
 using explore::Standing;
 
 // So many take no time to speak of, and a limit of 0 then still shows what a record holds.
 constexpr int kAlwaysEnrolled = 5000;
 
-explore::Point point_of(const DesignRow& row, const Outcome& outcome) {
+explore::Point point_of(const DesignRow& row, const Assessment& outcome) {
   return {outcome.total.energy_pj, outcome.total.cycles, row.area_mm2.value_or(0)};
 }
 
 explore::Point point_of(const DesignRow& row) {
-  return point_of(row, row.outcome.value_or(Outcome{}));
+  return point_of(row, row.outcome.value_or(Assessment{}));
 }
 
 // Empty when it keeps the limits on time and power.
-std::string broken_limit(const Outcome& outcome, const explore::DesignSpace& space) {
+std::string broken_limit(const Assessment& outcome, const explore::DesignSpace& space) {
   const auto [energy_pj, cycles] = outcome.total;
-  const bool measured = outcome.kind == Outcome::Kind::measured;
+  const bool measured = outcome.kind == Assessment::Kind::measured;
   if (exceeds(cycles, space.limits.cycles)) {
     return fmt::format("it takes {}{:.0f} cycles, over the limit of {:.0f}",
                        measured ? "" : "at least ", cycles, space.limits.cycles);
@@ -128,7 +128,7 @@ void Sweep::enrol(DesignRow& row) {
     if (record_) keys_[row.id - 1] = record_->key_of(built);
     queue_.push_back(row.id);
   } catch (const Error& error) {
-    take(row, {.kind = Outcome::Kind::infeasible, .reason = error.cause()});
+    take(row, {.kind = Assessment::Kind::infeasible, .reason = error.cause()});
   }
 }
 
@@ -138,9 +138,10 @@ void Sweep::resume(Notices& notices) {
   for (const bool bounds : {false, true}) {
     const explore::Rivals known = rivals();
     resumed_ += static_cast<int>(std::erase_if(queue_, [&](int id) {
-      const Outcome* outcome = record_ ? record_->find(keys_[id - 1]) : nullptr;
+      const Assessment* outcome = record_ ? record_->find(keys_[id - 1]) : nullptr;
       any = any || outcome != nullptr;
-      if (outcome == nullptr || (outcome->kind == Outcome::Kind::bounded) != bounds) return false;
+      if (outcome == nullptr || (outcome->kind == Assessment::Kind::bounded) != bounds)
+        return false;
       tried_[id - 1] = outcome->cut_off;
       if (!outcome->settles(envelope_of(space_))) return false;
       if (bounds && !known.rule_out(point_of(rows_[id - 1], *outcome))) return false;
@@ -159,13 +160,13 @@ explore::Rivals Sweep::rivals() const {
 }
 
 // A design counts as dominated until the sweep is concluded.
-void Sweep::take(DesignRow& row, const Outcome& outcome) {
-  if (outcome.kind == Outcome::Kind::out_of_time) {
+void Sweep::take(DesignRow& row, const Assessment& outcome) {
+  if (outcome.kind == Assessment::Kind::out_of_time) {
     row.reason = outcome.reason + "; raise 'search_seconds'";
     return;
   }
   row.outcome = outcome;
-  const bool feasible = outcome.kind != Outcome::Kind::infeasible;
+  const bool feasible = outcome.kind != Assessment::Kind::infeasible;
   row.reason = feasible ? broken_limit(outcome, space_) : outcome.reason;
   row.standing = !feasible             ? Standing::infeasible
                  : !row.reason.empty() ? Standing::over_limit
@@ -182,10 +183,10 @@ std::optional<explore::Task> Sweep::next_task() {
   return explore::Task{id, candidate(id), rivals()};
 }
 
-void Sweep::finish(int id, const Outcome& outcome) {
+void Sweep::finish(int id, const Assessment& outcome) {
   const std::scoped_lock lock(mutex_);
   DesignRow& row = rows_.at(id - 1);
-  if (record_ && outcome.kind != Outcome::Kind::out_of_time)
+  if (record_ && outcome.kind != Assessment::Kind::out_of_time)
     record_->append({id, outcome, keys_[id - 1]}, settings_of(space_, designs_[id - 1]));
   take(row, outcome);
   ++finished_;

@@ -25,7 +25,7 @@ class Sweep {
 
   // By rising area, since only a design that is no larger can dominate. Empty when none is left.
   std::optional<explore::Task> next_task();
-  void finish(int id, const explore::Outcome& outcome);
+  void finish(int id, const explore::Assessment& outcome);
   ExploreProgress progress() const;
 
   // Gives the result its rows and its front.
@@ -35,7 +35,7 @@ class Sweep {
   explore::Candidate candidate(int id) const;
   void enrol(explore::DesignRow& row);
   void resume(Notices& notices);
-  void take(explore::DesignRow& row, const explore::Outcome& outcome);
+  void take(explore::DesignRow& row, const explore::Assessment& outcome);
   explore::Rivals rivals() const;
 
   const explore::DesignSpace& space_;

@@ -16,7 +16,7 @@ namespace {
 constexpr Count kLongestSetting = 16;
 
 bool is_among(const Operator& op, std::initializer_list<std::string_view> kinds) {
-  const std::string kind = sched::kind_of(op);
+  const std::string kind = schedule::kind_of(op);
   return std::ranges::count(kinds, kind.substr(kind.rfind('.') + 1)) > 0;
 }
 
@@ -57,7 +57,7 @@ class Weights {
   bool belong_to(const Operator& op) const {
     if (hides_weights(op) || steers_products(op)) return true;
     return std::ranges::any_of(op.inputs, [&](int input) { return is_weight(input); }) &&
-           !takes_no_weights(op) && sched::copies_of(network_, op).empty();
+           !takes_no_weights(op) && schedule::copies_of(network_, op).empty();
   }
 
  private:
@@ -66,9 +66,9 @@ class Weights {
     const Tensor& tensor = network_.tensors[id];
     if (!tensor.shape) return true;
     const auto long_axes = std::ranges::count_if(*tensor.shape, [](Count n) { return n > 1; });
-    if (long_axes <= 1 && sched::product_of(*tensor.shape) <= kLongestSetting) return false;
+    if (long_axes <= 1 && schedule::product_of(*tensor.shape) <= kLongestSetting) return false;
     const bool indices = !tensor.floating && tensor.bits >= 32;
-    return !indices || sched::product_of(*tensor.shape) > kLongestSetting;
+    return !indices || schedule::product_of(*tensor.shape) > kLongestSetting;
   }
 
   // The totals count each of its subgraphs once, however often it runs.

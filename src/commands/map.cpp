@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "commands/review.h"
+#include "schedule/deadline/deadline.h"
+#include "schedule/deadline/knapsack.h"
 #include "schedule/graph/footprint.h"
 
 namespace tilewright {
@@ -17,13 +20,28 @@ void take_as_given(const Architecture& chip, const LayerDirective& directive,
   layer.search = Search{options.objective, value, value, /*proven=*/true, /*given=*/true};
 }
 
+std::vector<schedule::TimedLayer> timed_layers(const Job& job, const Result& frugal) {
+  Notices repeated;
+  const std::vector<LayerDirective> directives = read_directives(job, frugal, repeated);
+  std::vector<schedule::TimedLayer> layers;
+  for (std::size_t i = 0; i < directives.size(); ++i) {
+    const LayerResult& layer = frugal.layers[i];
+    const Search& search = layer.search.value();
+    layers.push_back(
+        {{layer.problem, frugal.chip.constraints & directives[i].constraints},
+         {layer.nest, layer.cost, search.value, search.lower_bound, search.proven, search.cut_off},
+         search.given});
+  }
+  return layers;
+}
+
 }  // namespace
 
 void choose_objective(const Job& job, std::optional<Objective> chosen,
                       std::optional<double> exponent, std::optional<double> deadline,
                       MapOptions& options) {
   if (deadline) options.objective = Objective::energy;
-  for (const Objective objective : kAllObjectives) {
+  for (const Objective objective : kMapObjectives) {
     if (name_of(objective) == job.objective) options.objective = objective;
   }
   options.objective = chosen.value_or(options.objective);
@@ -65,6 +83,35 @@ Result map_job(const Job& job, const Selection& selection, const MapOptions& opt
   misfits.throw_if_any();
   if (selection.empty()) require_room(job.network, result.chip);
   review(result, notices);
+  return result;
+}
+
+Result map_job_within(const Job& job, const Selection& selection, const MapOptions& options,
+                      double deadline, Notices& notices) {
+  schedule::check_deadline(deadline, options.objective);
+  Result result;
+  const auto first_search = [&](const MapOptions& first,
+                                std::vector<schedule::TimedLayer>& frugal) {
+    result = map_job(job, selection, first, notices);
+    frugal = timed_layers(job, result);
+    return deadline;
+  };
+  std::vector<schedule::TimedLayer> layers;
+  const schedule::Packing packing = pack_within(first_search, options, layers);
+  if (!schedule::meets(packing.cost.cycles, deadline)) {
+    throw schedule::missed_deadline(deadline, packing.cost.cycles, packing.least_cycles,
+                                    result.chip.clock_mhz);
+  }
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    if (!layers[i].given) result.layers[i].take(std::move(layers[i].mapped), Objective::energy);
+  }
+  result.deadline = {deadline,
+                     {.objective = Objective::energy,
+                      .value = packing.cost.energy_pj,
+                      .lower_bound = packing.lower_bound,
+                      .proven = packing.proven,
+                      .given = std::ranges::all_of(layers, &schedule::TimedLayer::given),
+                      .cut_off = packing.cut_off}};
   return result;
 }
 

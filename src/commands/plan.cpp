@@ -8,8 +8,8 @@
 #include "io/text/file.h"
 #include "io/text/yaml.h"
 #include "io/tflite/import.h"
-#include "io/tflite/plan_model.h"
 #include "io/tflite/shapes.h"
+#include "micro/plan_model.h"
 
 namespace tilewright {
 namespace {

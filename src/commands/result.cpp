@@ -50,7 +50,7 @@ Count LayerResult::bits_used(int memory) const {
 std::optional<double> LayerResult::occupancy(int memory) const {
   const Memory& level = problem.memories[memory];
   if (level.size == kUnlimited) return std::nullopt;
-  const Count used = room_needed(problem, cost.traffic, memory);
+  const Count used = footprint_needed(problem, cost.traffic, memory);
   return used == 0 ? 0 : static_cast<double>(used) / static_cast<double>(level.room());
 }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "mapper/space/rules.h"
+#include "model/rules.h"
 #include "model/traffic/traffic.h"
 #include "model/validity.h"
 
@@ -15,7 +15,7 @@ namespace {
 void note_forbidden_bypasses(const Architecture& chip, const LayerResult& layer, Notices& notices) {
   if (chip.constraints.bypass || (layer.search && !layer.search->given)) return;
   const Problem& problem = layer.problem;
-  const mapper::Rules rules = mapper::resolve_rules(problem, chip.constraints);
+  const ResolvedRules rules = resolve_rules(problem, chip.constraints);
   std::vector<std::string> bypasses;
   for (const auto [memory, operand] : layer.bypasses()) {
     if (rules.holds[operand][memory].may_bypass) continue;

@@ -12,9 +12,9 @@ namespace tilewright {
 namespace {
 
 // A schedule models the operators that only move data, which `map` leaves out.
-ScheduleResult result_for(const Job& job, sched::Scheduled found) {
+ScheduleResult result_for(const Job& job, schedule::Scheduled found) {
   std::set<std::string> opaque;
-  for (const sched::Step& step : found.flow.steps) {
+  for (const schedule::Step& step : found.graph.steps) {
     if (step.opaque()) opaque.insert(step.layer.name);
   }
   ScheduleResult result{job.network.name, chip_of(job), std::move(found)};
@@ -26,18 +26,19 @@ ScheduleResult result_for(const Job& job, sched::Scheduled found) {
 
 }  // namespace
 
-ScheduleResult schedule_job(const Job& job, const sched::ScheduleOptions& options,
+ScheduleResult schedule_job(const Job& job, const schedule::ScheduleOptions& options,
                             Notices& notices) {
-  if (options.aim == sched::Aim::memory && (options.steady || options.curve)) {
+  if (options.objective == Objective::memory && (options.steady || options.curve)) {
     throw BadInput({}, "--steady and --curve do not go with --objective memory",
                    "it keeps no tensor on chip; choose another objective");
   }
-  const sched::Dataflow flow = sched::lower(job.network, chip_of(job), [&](const Problem& problem) {
-    return job.directive_for ? job.directive_for(problem, notices).constraints : Constraints{};
-  });
-  ScheduleResult result = result_for(job, find_schedule(flow, options));
-  result.aim = options.aim;
-  if (const auto fault = find_misplacement(result.found.flow, result.found.schedule)) {
+  const schedule::StepGraph graph =
+      schedule::lower(job.network, chip_of(job), [&](const Problem& problem) {
+        return job.directive_for ? job.directive_for(problem, notices).constraints : Constraints{};
+      });
+  ScheduleResult result = result_for(job, find_schedule(graph, options));
+  result.objective = options.objective;
+  if (const auto fault = find_misplacement(result.found.graph, result.found.schedule)) {
     throw std::logic_error("the schedule failed its own check: " + *fault);
   }
   if (options.curve && result.found.curve.empty()) {
@@ -57,21 +58,22 @@ bool gives_schedule(const JobSources& sources, const Selection& selection, bool 
 }
 
 ScheduleResult evaluate_schedule(const Job& job, const std::string& path, bool replay) {
-  auto [flow, schedule] = read_schedule(path, job.network, chip_of(job));
-  const sched::Figures figures = figures_of(flow, schedule);
-  if (replay && sched::replay(flow, schedule) != figures.bill.movement) {
+  auto [graph, schedule] = read_schedule(path, job.network, chip_of(job));
+  const schedule::Figures figures = figures_of(graph, schedule);
+  if (replay && schedule::replay(graph, schedule) != figures.sums.movement) {
     throw std::logic_error("the replay's traffic differs from the model's");
   }
-  if (const auto fault = find_misplacement(flow, schedule)) {
+  if (const auto fault = find_misplacement(graph, schedule)) {
     throw Infeasible({path}, *fault, "correct the offsets, or schedule the workload again");
   }
-  ScheduleResult result = result_for(job, {std::move(flow), std::move(schedule), figures});
+  ScheduleResult result = result_for(job, {std::move(graph), std::move(schedule), figures});
   result.replayed = replay;
   return result;
 }
 
 std::string saved_text(const ScheduleResult& result) {
-  return write_schedule(result.network, result.chip.name, result.found.flow, result.found.schedule);
+  return write_schedule(result.network, result.chip.name, result.found.graph,
+                        result.found.schedule);
 }
 
 }  // namespace tilewright

@@ -12,15 +12,16 @@ namespace tilewright {
 struct ScheduleResult {
   std::string network;
   Architecture chip;
-  sched::Scheduled found;
-  std::optional<sched::Aim> aim;  // Empty for a saved one, which has no yardstick, bound or proof.
+  schedule::Scheduled found;
+  std::optional<Objective>
+      objective;  // Empty for a saved one, which has no yardstick, bound or proof.
   bool replayed = false;
   std::vector<NotModelled> not_modelled;
   std::optional<Finding> finding;  // From schedule_with_finding() alone.
 };
 
 // The job's mapping files constrain every layer and tile. Throws Infeasible when nothing fits.
-ScheduleResult schedule_job(const Job& job, const sched::ScheduleOptions& options,
+ScheduleResult schedule_job(const Job& job, const schedule::ScheduleOptions& options,
                             Notices& notices);
 
 // Whether the one mapping file is a saved schedule. Throws BadInput if so, and layers are selected

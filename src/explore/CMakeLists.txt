@@ -1,1 +1,1 @@
-tilewright_module(explore LIGHT USES core mapper schedule)
+tilewright_module(explore LIGHT USES core model search mapper schedule)

@@ -18,12 +18,12 @@ struct Workload {
 };
 
 // What is known of one design. It holds whatever the other designs are.
-struct Outcome {
+struct Assessment {
   enum class Kind : std::uint8_t { measured, bounded, infeasible, out_of_time };
 
   Kind kind = Kind::measured;
-  sched::Cost total;                  // Weighted. Of a bounded design, each is a lower bound.
-  std::vector<sched::Cost> networks;  // Of a measured design, as are the next two.
+  Cost total;                  // Weighted. Of a bounded design, each is a lower bound.
+  std::vector<Cost> networks;  // Of a measured design.
   bool proven = false;
   std::optional<double> gap;  // In the objective; empty where there is no bound.
   std::string reason;         // Why it has no figures.
@@ -50,8 +50,8 @@ struct Rivals {
 // Maps or schedules the workloads on one thread. By layer, it starts from each layer's bounds,
 // replaces them with its cost one by one, and gives up once the rivals rule out the sum.
 // A design that leaves its envelope is then refitted. Empty when `stop` was set.
-std::optional<Outcome> assess(const Candidate& candidate, const std::vector<Workload>& workloads,
-                              const Method& method, const Rivals& rivals,
-                              const std::atomic<bool>* stop = nullptr);
+std::optional<Assessment> assess(const Candidate& candidate, const std::vector<Workload>& workloads,
+                                 const Method& method, const Rivals& rivals,
+                                 const std::atomic<bool>* stop = nullptr);
 
 }  // namespace tilewright::explore

@@ -35,11 +35,11 @@ struct DesignRow {
   Standing standing = Standing::pending;
   std::string reason;  // For one that is infeasible, incomplete or over a limit.
   std::optional<double> area_mm2;
-  std::optional<Outcome> outcome;
+  std::optional<Assessment> outcome;
 
-  bool measured() const { return outcome && outcome->kind == Outcome::Kind::measured; }
+  bool measured() const { return outcome && outcome->kind == Assessment::Kind::measured; }
   bool refitted() const { return measured() && outcome->envelope.limits_any(); }
-  bool bounded() const { return outcome && outcome->kind == Outcome::Kind::bounded; }
+  bool bounded() const { return outcome && outcome->kind == Assessment::Kind::bounded; }
 };
 
 }  // namespace tilewright::explore

@@ -9,12 +9,9 @@
 namespace tilewright::explore {
 namespace {
 
-using sched::Cost;
-
-Outcome map_within(const Assignment& assignment) {
-  const auto& [candidate, workloads, method, stop] = assignment;
-  const sched::Countdown time(method.seconds.value_or(kSecondsByLayer) *
-                              static_cast<double>(workloads.size()));
+Assessment map_within(const Assignment& assignment) {
+  const Candidate& candidate = assignment.candidate;
+  const std::vector<Workload>& workloads = assignment.workloads;
   std::vector<MapRequest> requests;
   std::vector<std::size_t> owners;
   for (std::size_t w = 0; w < workloads.size(); ++w) {
@@ -23,29 +20,33 @@ Outcome map_within(const Assignment& assignment) {
       owners.push_back(w);
     }
   }
-  const MapOptions options{
-      .objective = Objective::energy, .threads = 1, .time_limit = time.left() / 3, .stop = stop};
-  std::vector<MappedLayer> frugal = map_layers(requests, options);
-  std::vector<sched::TimedLayer> layers;
-  double cycles = 0;
-  for (std::size_t i = 0; i < frugal.size(); ++i) {
-    cycles += frugal[i].cost.timing.cycles * workloads[owners[i]].weight;
-    layers.push_back({.request = std::move(requests[i]),
-                      .mapped = std::move(frugal[i]),
-                      .weight = workloads[owners[i]].weight});
-  }
-  const double deadline = std::min(candidate.envelope.cycles, cycles);
-  const sched::Packing packing = pack_within(layers, options, deadline, time);
-  Outcome outcome{.total = packing.cost,
-                  .networks = std::vector<Cost>(workloads.size()),
-                  .proven = packing.proven,
-                  .cut_off = packing.cut_off};
+  double deadline = 0;
+  const auto first_search = [&](const MapOptions& options,
+                                std::vector<schedule::TimedLayer>& layers) {
+    std::vector<MappedLayer> frugal = map_layers(requests, options);
+    double cycles = 0;
+    for (std::size_t i = 0; i < frugal.size(); ++i) {
+      cycles += frugal[i].cost.timing.cycles * workloads[owners[i]].weight;
+      layers.push_back({.request = std::move(requests[i]),
+                        .mapped = std::move(frugal[i]),
+                        .weight = workloads[owners[i]].weight});
+    }
+    return deadline = std::min(candidate.envelope.cycles, cycles);
+  };
+  Budget budget = assignment.budget(workloads.size());
+  std::vector<schedule::TimedLayer> layers;
+  const schedule::Packing packing = pack_within(
+      first_search, {.objective = Objective::energy, .threads = 1, .budget = &budget}, layers);
+  Assessment outcome{.total = packing.cost,
+                     .networks = std::vector<Cost>(workloads.size()),
+                     .proven = packing.proven,
+                     .cut_off = packing.cut_off};
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const LayerCost& cost = layers[i].mapped.cost;
     outcome.networks[owners[i]] += {cost.energy.total_pj, cost.timing.cycles};
   }
-  const bool late = !sched::meets(packing.cost.cycles, deadline);
-  if (late) outcome.proven = sched::closes(packing.least_cycles, packing.cost.cycles);
+  const bool late = !schedule::meets(packing.cost.cycles, deadline);
+  if (late) outcome.proven = schedule::closes(packing.least_cycles, packing.cost.cycles);
   const double bound = late ? packing.least_cycles : packing.lower_bound;
   if (outcome.proven) {
     outcome.gap = 0;
@@ -58,11 +59,11 @@ Outcome map_within(const Assignment& assignment) {
 
 // The networks share the limit. Each gets the same part of the way from its fastest schedule to
 // that of least energy.
-Outcome schedule_within(const Assignment& assignment) {
+Assessment schedule_within(const Assignment& assignment) {
   const double limit = assignment.candidate.envelope.cycles;
-  const Outcome frugal = schedule_all(assignment, sched::Aim::energy);
+  const Assessment frugal = schedule_all(assignment, Objective::energy);
   if (!exceeds(frugal.total.cycles, limit)) return frugal;
-  Outcome best = schedule_all(assignment, sched::Aim::cycles);
+  Assessment best = schedule_all(assignment, Objective::cycles);
   const bool cut_off = frugal.cut_off || best.cut_off;
   if (!exceeds(best.total.cycles, limit)) {
     const double part = (limit - best.total.cycles) / (frugal.total.cycles - best.total.cycles);
@@ -71,7 +72,7 @@ Outcome schedule_within(const Assignment& assignment) {
       deadlines.push_back(std::lerp(best.networks[w].cycles, frugal.networks[w].cycles, part));
     }
     try {
-      best = schedule_all(assignment, sched::Aim::energy, deadlines);
+      best = schedule_all(assignment, Objective::energy, deadlines);
       if (deadlines.size() > 1) best.proven = false;
     } catch (const Infeasible&) {
       best.proven = false;  // Its shorter searches missed the fastest schedule, which stands.
@@ -85,17 +86,25 @@ Outcome schedule_within(const Assignment& assignment) {
 
 }  // namespace
 
-Outcome schedule_all(const Assignment& assignment, sched::Aim aim,
-                     const std::vector<double>& deadlines) {
-  sched::ScheduleOptions options{
-      .aim = aim, .threads = 1, .time_limit = assignment.method.seconds, .stop = assignment.stop};
-  Outcome outcome{.proven = true};
+Budget Assignment::budget(std::size_t networks) const {
+  // A design may take several schedules, so each has half the work of a lone one.
+  const double usual = method.schedule ? kDefaultWork / 2 : kDefaultWork;
+  const double each = method.seconds ? *method.seconds * kWorkPerSecond : usual;
+  return {std::nullopt,
+          static_cast<std::int64_t>(std::min(each * static_cast<double>(networks), 1e18)), stop};
+}
+
+Assessment schedule_all(const Assignment& assignment, Objective objective,
+                        const std::vector<double>& deadlines) {
+  schedule::ScheduleOptions options{.objective = objective, .threads = 1};
+  Assessment outcome{.proven = true};
   for (const auto& [network, weight] : assignment.workloads) {
     if (!deadlines.empty()) options.deadline = deadlines[outcome.networks.size()];
-    const sched::Scheduled found =
-        find_schedule(sched::lower(network, assignment.candidate.chip), options);
-    outcome.networks.push_back(found.total.bill.cost);
-    outcome.total += found.total.bill.cost * weight;
+    Budget budget = assignment.budget(1);
+    const schedule::Scheduled found = find_schedule(
+        schedule::lower(network, assignment.candidate.chip), drawing_on(budget, options));
+    outcome.networks.push_back(found.total.sums.cost);
+    outcome.total += found.total.sums.cost * weight;
     outcome.proven = outcome.proven && found.proven;
     outcome.cut_off = outcome.cut_off || found.cut_off;
   }
@@ -103,11 +112,12 @@ Outcome schedule_all(const Assignment& assignment, sched::Aim aim,
   return outcome;
 }
 
-Outcome refit(const Assignment& assignment, const Outcome& first) {
+Assessment refit(const Assignment& assignment, const Assessment& first) {
   const Candidate& candidate = assignment.candidate;
   const bool late = exceeds(first.total.cycles, candidate.envelope.cycles);
-  Outcome outcome = first;
-  // Nothing is faster than the first where that was its objective, and likewise more frugal.
+  Assessment outcome = first;
+  // Nothing is faster than the first where that was its objective, nor more frugal where energy
+  // was.
   if (candidate.objective != (late ? Objective::cycles : Objective::energy)) {
     outcome = assignment.method.schedule ? schedule_within(assignment) : map_within(assignment);
     const bool slower = outcome.total.cycles > first.total.cycles;

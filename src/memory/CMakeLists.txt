@@ -1,1 +1,1 @@
-tilewright_module(memory USES core)
+tilewright_module(memory USES core search)

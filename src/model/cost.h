@@ -53,7 +53,7 @@ LayerCost evaluate(const Problem& problem, const Nest& nest);
 // Throws Infeasible as above.
 LayerCost price(const Problem& problem, const Nest& nest, Traffic traffic);
 
-// The same for tiles that need not fit.
+// As price(), for tiles that need not fit.
 LayerCost price_regardless(const Problem& problem, const Nest& nest, Traffic traffic);
 
 // The name of the memory that sets the pace, or "compute".

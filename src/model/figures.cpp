@@ -14,7 +14,7 @@ double real(Count count) { return static_cast<double>(count); }
 // Room in an operand's memory, were one instance to serve these axes.
 Count room_over(Problem problem, int operand, int memory, AxisSet served, const Cut& cut) {
   problem.serves[memory] = served;
-  return tile_room(problem, operand, memory, cut);
+  return tile_footprint(problem, operand, memory, cut);
 }
 
 Count block_of(const Problem& problem, const Nest& nest, int operand, int level) {
@@ -56,8 +56,8 @@ Count tensor_elements(const Problem& problem, int operand, std::optional<int> me
     if (dimension.size > 1) loops.push_back({static_cast<int>(sizes.size()), dimension.size});
     sizes.push_back(dimension.size);
   }
-  return tile_room(problem, operand, memory.value_or(problem.holders(operand).front()),
-                   {loops, sizes});
+  return tile_footprint(problem, operand, memory.value_or(problem.holders(operand).front()),
+                        {loops, sizes});
 }
 
 std::vector<std::vector<TileFigures>> tile_figures(const Problem& problem, const Nest& nest,

@@ -60,7 +60,7 @@ class Auditor {
     for (int m = 0; m < std::ssize(problem_.memories); ++m) {
       const Memory& memory = problem_.memories[m];
       if (memory.room() == kUnlimited) continue;
-      const Count needed = room_needed(problem_, traffic_, m);
+      const Count needed = footprint_needed(problem_, traffic_, m);
       if (needed > memory.room())
         add(Rule::capacity, memory.name, describe_shortfall(memory, needed));
     }
@@ -190,7 +190,7 @@ class Auditor {
   double fullness(const std::string& name) const {
     const int m = index_named(problem_.memories, name);
     if (m < 0) return 0;
-    return static_cast<double>(room_needed(problem_, traffic_, m)) /
+    return static_cast<double>(footprint_needed(problem_, traffic_, m)) /
            static_cast<double>(problem_.memories[m].room());
   }
 

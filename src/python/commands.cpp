@@ -53,7 +53,7 @@ MapOptions map_options(const Call& call, const Job& job, std::optional<double> d
   options.threads = call.threads();
   options.time_limit = call.time_limit();
   options.stop = &call.stop;
-  choose_objective(job, choice(call, "objective", kAllObjectives),
+  choose_objective(job, choice(call, "objective", kMapObjectives),
                    call.get("utilization_exponent", parse_exponent), deadline, options);
   return options;
 }
@@ -128,7 +128,7 @@ Output run_plan(Call& call) {
 }
 
 Output run_schedule(Call& call) {
-  sched::ScheduleOptions options;
+  schedule::ScheduleOptions options;
   options.steady = call.has("steady");
   options.curve = call.has("curve");
   options.threads = call.threads();
@@ -136,7 +136,8 @@ Output run_schedule(Call& call) {
   options.stop = &call.stop;
   const Job job = call.load();
   options.deadline = deadline_of(call, job);
-  options.aim = sched::aim_for(choice(call, "objective", sched::kAims), options.deadline);
+  options.objective =
+      schedule::objective_for(choice(call, "objective", kScheduleObjectives), options.deadline);
   return output_of(schedule_as_asked(job, options, call.has("finding"), call.notices));
 }
 

@@ -129,11 +129,11 @@ std::string padding_note(const Result& result) {
   return padding_lines(std::move(lines));
 }
 
-std::string padding_note(const sched::Dataflow& flow, const sched::Schedule& schedule) {
+std::string padding_note(const schedule::StepGraph& flow, const schedule::Schedule& schedule) {
   std::vector<std::pair<double, std::string>> lines;
-  for (const sched::Block& home : schedule.homes) {
-    const sched::Value& value = flow.values[home.value];
-    if (home.memory == sched::kNone || value.stored.empty()) continue;
+  for (const schedule::Block& home : schedule.homes) {
+    const schedule::Value& value = flow.values[home.value];
+    if (home.memory == schedule::kNone || value.stored.empty()) continue;
     const std::vector<Count>& multiples = value.stored[home.memory].multiples;
     for (std::size_t a = 0; a < multiples.size(); ++a) {
       const Count padded = round_up(value.shape[a], multiples[a]);

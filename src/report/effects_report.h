@@ -12,7 +12,7 @@ namespace tilewright {
 
 // The axes that memories pad, the worst first. Empty when there are none.
 std::string padding_note(const Result& result);
-std::string padding_note(const sched::Dataflow& flow, const sched::Schedule& schedule);
+std::string padding_note(const schedule::StepGraph& flow, const schedule::Schedule& schedule);
 
 // A section of `--explain`. Empty on a chip without such effects.
 std::string explain_effects(const LayerResult& layer);

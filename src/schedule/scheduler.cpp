@@ -7,42 +7,40 @@
 #include <numeric>
 #include <utility>
 
-#include "mapper/driver/out_of_time.h"
+#include "model/link/link_rules.h"
 #include "schedule/deadline/on_time.h"
 #include "schedule/fusion/loads.h"
-#include "schedule/search/countdown.h"
 #include "schedule/search/placement.h"
 #include "schedule/search/search.h"
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 namespace {
 
 constexpr int kMostStepsToProve = 8;
 constexpr int kCurvePoints = 8;
 
 struct Found {
-  const Dataflow* flow = nullptr;
+  const StepGraph* graph = nullptr;
   Schedule schedule;
   Figures figures;
   bool proven = false;
 };
 
-Objective objective_of(Aim aim) {
-  return aim == Aim::cycles ? Objective::cycles
-         : aim == Aim::edp  ? Objective::edp
-                            : Objective::energy;
+// Energy breaks the ties in memory, and is all that a kernel's nest can change.
+Objective kernel_objective(Objective objective) {
+  return objective == Objective::memory ? Objective::energy : objective;
 }
 
 // A memory that could hold everything at once, with the widest partial sums, limits nothing.
-Room binding_capacities(const Dataflow& flow) {
-  Room capacities = capacities_of(flow);
-  for (int m = 0; m < flow.memory_count(); ++m) {
+Room binding_capacities(const StepGraph& graph) {
+  Room capacities = capacities_of(graph);
+  for (int m = 0; m < graph.memory_count(); ++m) {
     double all = 0;
     double largest = 0;
-    for (int v = 0; v < std::ssize(flow.values); ++v) {
-      if (flow.values[v].offchip != m || flow.values[v].last == kNone) continue;
-      all += static_cast<double>(block_size(flow, v, m));
-      largest = std::max(largest, static_cast<double>(block_size(flow, v, m)));
+    for (int v = 0; v < std::ssize(graph.values); ++v) {
+      if (graph.values[v].offchip != m || graph.values[v].last == kNone) continue;
+      all += static_cast<double>(block_size(graph, v, m));
+      largest = std::max(largest, static_cast<double>(block_size(graph, v, m)));
     }
     if (all > 0 && all + (16 * largest) < static_cast<double>(capacities[m])) {
       capacities[m] = kUnlimited;
@@ -52,18 +50,19 @@ Room binding_capacities(const Dataflow& flow) {
 }
 
 // Constants stay for good, the largest first, while they take at most this share of a memory.
-Homes pinned_homes(const Dataflow& flow, double share) {
-  Homes homes = offchip_homes(flow);
-  std::vector<int> order(flow.values.size());
+Homes pinned_homes(const StepGraph& graph, double share) {
+  Homes homes = offchip_homes(graph);
+  std::vector<int> order(graph.values.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{}, [&](int v) { return flow.values[v].elements(); });
+  std::ranges::stable_sort(order, std::greater{},
+                           [&](int v) { return graph.values[v].elements(); });
   std::vector<double> left;
-  for (const Count capacity : capacities_of(flow))
+  for (const Count capacity : capacities_of(graph))
     left.push_back(share * static_cast<double>(capacity));
   for (const int v : order) {
-    const Value& value = flow.values[v];
+    const Value& value = graph.values[v];
     if (value.storage != Storage::constant || value.hosts.empty()) continue;
-    const auto size = static_cast<double>(block_size(flow, v, value.hosts.front()));
+    const auto size = static_cast<double>(block_size(graph, v, value.hosts.front()));
     if (size > left[value.hosts.front()]) continue;
     homes[v] = value.hosts.front();
     left[homes[v]] -= size;
@@ -73,18 +72,16 @@ Homes pinned_homes(const Dataflow& flow, double share) {
 
 class Scheduler {
  public:
-  Scheduler(const Dataflow& plain, const ScheduleOptions& options, double pj_per_cycle)
+  Scheduler(const StepGraph& plain, const ScheduleOptions& options, double pj_per_cycle)
       : plain_(plain),
         fused_(with_free_fusions(plain)),
         loaded_(with_loads(fused_)),
         options_(options),
-        seconds_(options.time_limit.value_or(kDefaultSeconds)),
-        time_(seconds_),
+        budget_(budget_of(options)),
+        whole_(budget_.left()),
         capacities_(binding_capacities(plain)),
         mapper_(plain,
-                {.objective = objective_of(options.aim),
-                 .threads = options.threads,
-                 .stop = options.stop},
+                {.objective = kernel_objective(options.objective), .threads = options.threads},
                 pj_per_cycle, options.progress) {
     for (const Value& value : fused_.values) {
       if (value.storage != Storage::activation || value.last == kNone) continue;
@@ -96,35 +93,36 @@ class Scheduler {
     Trial trial{.layer_by_layer = run_layer_by_layer()};
     Scheduled& result = trial.found;
     result.layer_by_layer = figures_of(plain_, trial.layer_by_layer);
-    const bool for_memory = options_.aim == Aim::memory;
-    std::vector<const Dataflow*> flows{&fused_};
-    if (!for_memory && has_loads(loaded_)) flows.push_back(&loaded_);
-    std::deque<Catalog> catalogs;
+    const bool for_memory = options_.objective == Objective::memory;
+    std::vector<const StepGraph*> graphs{&fused_};
+    if (!for_memory && has_loads(loaded_)) graphs.push_back(&loaded_);
+    std::deque<FusionCandidates> all_candidates;
     bool proven = true;
-    for (const Dataflow* flow : flows) {
+    for (const StepGraph* graph : graphs) {
       const double share = (options_.steady || options_.curve ? 0.4 : 1) /
-                           static_cast<double>(flows.size() - catalogs.size());
-      const Catalog& catalog =
-          catalogs.emplace_back(catalog_for(*flow, offchip_homes(*flow), time_.left() / 3));
-      std::optional<Found> found = for_memory
-                                       ? search_least_memory(catalog)
-                                       : search(catalog, capacities_, share * time_.left(), proven);
+                           static_cast<double>(graphs.size() - all_candidates.size());
+      const FusionCandidates& candidates = all_candidates.emplace_back(
+          candidates_for(*graph, offchip_homes(*graph), budget_.share(1.0 / 3)));
+      std::optional<Found> found =
+          for_memory ? search_least_memory(candidates)
+                     : search(candidates, capacities_, budget_.share(share), proven);
       proven = proven && found && found->proven;
       offer(std::move(found));
     }
-    for (const Dataflow* flow : flows) {
-      if (options_.steady && !for_memory) pin_constants(*flow);
+    for (const StepGraph* graph : graphs) {
+      if (options_.steady && !for_memory) pin_constants(*graph);
     }
-    if (!best_) refuse(catalogs.front());
+    if (!best_) refuse(all_candidates.front());
     if (options_.curve && !for_memory) {
-      trace_curve(best_->flow == &loaded_ ? catalogs.back() : catalogs.front(), result);
+      trace_curve(best_->graph == &loaded_ ? all_candidates.back() : all_candidates.front(),
+                  result);
     }
 
     Homes homes = offchip_homes(fused_);
     for (std::size_t v = 0; v < homes.size(); ++v) {
       if (fused_.values[v].storage == Storage::constant) homes[v] = best_->schedule.homes[v].memory;
     }
-    result.flow = *best_->flow;
+    result.graph = *best_->graph;
     result.schedule = std::move(best_->schedule);
     result.total = best_->figures;
     result.least_offchip_bits = least_offchip_bits(fused_, homes);
@@ -136,9 +134,10 @@ class Scheduler {
 
  private:
   std::pair<double, double> rank_of(const Figures& figures) const {
-    const auto [energy, cycles] = figures.bill.cost;
-    const bool energy_breaks_ties = options_.aim == Aim::memory || options_.aim == Aim::cycles;
-    return {value_of(options_.aim, figures) + (mapper_.pj_per_cycle() * cycles),
+    const auto [energy, cycles] = figures.sums.cost;
+    const bool energy_breaks_ties =
+        options_.objective == Objective::memory || options_.objective == Objective::cycles;
+    return {value_of(options_.objective, figures) + (mapper_.pj_per_cycle() * cycles),
             energy_breaks_ties ? energy : cycles};
   }
 
@@ -152,23 +151,24 @@ class Scheduler {
   }
 
   // Maps the kernels within `capacities`, and then gives them the room that the chip really has.
-  std::optional<Schedule> realize(const Dataflow& flow, const std::vector<Decision>& decisions,
-                                  const Homes& homes, const Room& capacities, double seconds) {
-    std::optional<Schedule> schedule = lay_out(flow, decisions, homes, capacities);
+  std::optional<Schedule> realize(const StepGraph& graph, const std::vector<Decision>& decisions,
+                                  const Homes& homes, const Room& capacities, Budget budget) {
+    std::optional<Schedule> schedule = lay_out(graph, decisions, homes, capacities);
     if (!schedule) return std::nullopt;
     std::vector<Group*> groups;
     for (Group& group : schedule->groups) groups.push_back(&group);
-    if (seconds > 0) mapper_.forget_borrowed();
-    for (const KernelMapper::Outcome& outcome : mapper_.map(flow, groups, seconds)) {
+    if (budget.left() > 0) mapper_.forget_borrowed();
+    for (const KernelMapper::GroupMapping& outcome : mapper_.map(graph, groups, budget)) {
       if (outcome.failure) failure_ = outcome.failure;
       if (!outcome.mapped) return std::nullopt;
     }
-    std::optional<Schedule> real = lay_out(flow, decisions, homes, capacities_of(flow));
+    std::optional<Schedule> real = lay_out(graph, decisions, homes, capacities_of(graph));
     for (std::size_t g = 0; real && g < groups.size(); ++g) {
       for (std::size_t s = 0; s < groups[g]->stages.size(); ++s) {
         for (Kernel& kernel : groups[g]->stages[s].kernels) {
           if (kernel.problem.tops.empty()) continue;
-          set_room(flow, flow.steps[decisions[g].first + s], real->groups[g].free, kernel.problem);
+          set_room(graph, graph.steps[decisions[g].first + s], real->groups[g].free,
+                   kernel.problem);
         }
       }
     }
@@ -179,62 +179,63 @@ class Scheduler {
   Schedule run_layer_by_layer() {
     const std::vector<Decision> decisions = layer_by_layer(plain_);
     const Homes homes = offchip_homes(plain_);
-    if (auto schedule = realize(plain_, decisions, homes, capacities_, seconds_ / 3)) {
+    if (auto schedule = realize(plain_, decisions, homes, capacities_, budget_.share(1.0 / 3))) {
       if (place(plain_, capacities_of(plain_), *schedule) == kNone) {
         offer(Found{&plain_, *schedule, figures_of(plain_, *schedule)});
       }
       return std::move(*schedule);
     }
-    Dataflow roomy = plain_;
+    StepGraph roomy = plain_;
     for (const Value& value : roomy.values) roomy.arenas[value.offchip] = kUnlimited;
-    auto schedule = realize(roomy, decisions, homes, capacities_of(roomy), seconds_ / 6);
-    if (!schedule) throw failure_.value_or(Infeasible({}, "a layer has no mapping", ""));
+    auto schedule =
+        realize(roomy, decisions, homes, capacities_of(roomy), budget_.overdraft(whole_ / 6));
+    if (!schedule) failure_.value_or(Failure(Infeasible({}, "a layer has no mapping", ""))).raise();
     return std::move(*schedule);
   }
 
-  Catalog catalog_for(const Dataflow& flow, Homes homes, double seconds) {
-    const bool for_memory = options_.aim == Aim::memory;
+  FusionCandidates candidates_for(const StepGraph& graph, Homes homes, Budget budget) {
+    const bool for_memory = options_.objective == Objective::memory;
     const bool tight = arena_ && capacities_[*arena_] != kUnlimited;
-    return {flow,
+    return {graph,
             {std::move(homes), !for_memory, for_memory || tight,
              fused_.step_count() <= kMostStepsToProve},
-            objective_of(options_.aim),
+            kernel_objective(options_.objective),
             mapper_,
-            seconds};
+            budget};
   }
 
   // Under `ports` timing a nest's cycles depend on the spare room, so no optimum carries over.
   bool can_prove() const {
-    const bool ports = std::ranges::any_of(fused_.steps, [](const Step& step) {
-      return step.problem.assume.timing == TimingModel::ports;
-    });
-    if (options_.aim == Aim::energy)
+    const bool ports = std::ranges::any_of(
+        fused_.steps, [](const Step& step) { return has_port_timing(step.problem); });
+    if (options_.objective == Objective::energy)
       return !ports || fused_.leakage_pj + mapper_.pj_per_cycle() == 0;
-    return options_.aim == Aim::cycles && !ports;
+    return options_.objective == Objective::cycles && !ports;
   }
 
   // What fits by its sizes may still have no addresses. Then the search is given less room.
-  std::optional<Found> search(const Catalog& catalog, Room capacities, double seconds, bool prove) {
+  std::optional<Found> search(const FusionCandidates& candidates, Room capacities, Budget budget,
+                              bool prove) {
     constexpr int kMostMargins = 5;
-    const Dataflow& flow = catalog.flow();
-    const Countdown time(seconds);
-    Room limits = capacities_of(flow);
-    for (int m = 0; m < flow.memory_count(); ++m) {
-      if (options_.aim != Aim::memory) limits[m] = std::min(limits[m], capacities[m]);
+    const StepGraph& graph = candidates.graph();
+
+    Room limits = capacities_of(graph);
+    for (int m = 0; m < graph.memory_count(); ++m) {
+      if (options_.objective != Objective::memory) limits[m] = std::min(limits[m], capacities[m]);
     }
     for (int margin = 0; margin < kMostMargins; ++margin) {
-      Search search(catalog, mapper_, capacities, options_.stop);
-      if (!search.find(time.left())) break;
+      Search search(candidates, mapper_, capacities);
+      if (!search.find(budget)) break;
       const bool proven =
-          prove && margin == 0 && can_prove() && search.prove(options_.proof_effort, time.left());
+          prove && margin == 0 && can_prove() && search.prove(options_.proof_effort, budget);
       cut_off_ = cut_off_ || search.cut_off();
-      std::optional<Schedule> schedule =
-          realize(flow, search.best().value(), catalog.scope().homes, capacities, time.left());
+      std::optional<Schedule> schedule = realize(
+          graph, search.best().value(), candidates.scope().homes, capacities, budget.share(1));
       if (!schedule) break;
-      const int full = place(flow, limits, *schedule);
+      const int full = place(graph, limits, *schedule);
       if (full == kNone) {
-        const Figures figures = figures_of(flow, *schedule);
-        return Found{&flow, std::move(*schedule), figures, proven};
+        const Figures figures = figures_of(graph, *schedule);
+        return Found{&graph, std::move(*schedule), figures, proven};
       }
       capacities[full] = std::min(capacities[full], limits[full]);
       capacities[full] -= capacities[full] >> (kMostMargins - margin);
@@ -244,20 +245,20 @@ class Scheduler {
 
   // The least load becomes the arena's capacity, within which energy decides. Partial sums that
   // spill into the arena are not known before the mapping, and can call for more.
-  std::optional<Found> search_least_memory(const Catalog& catalog) {
+  std::optional<Found> search_least_memory(const FusionCandidates& candidates) {
     if (!arena_ || !fused_.arenas[*arena_])
-      return search(catalog, capacities_, time_.left(), false);
+      return search(candidates, capacities_, budget_.share(1), false);
     Count lasting = 0;
     for (int v = 0; v < std::ssize(fused_.values); ++v) {
       const Value& value = fused_.values[v];
       if (value.storage == Storage::activation || value.offchip != *arena_) continue;
       lasting += block_size(fused_, v, *arena_);
     }
-    const Count least = least_load(catalog, *arena_) - lasting;
+    const Count least = least_load(candidates, *arena_) - lasting;
     Room capacities = capacities_;
     for (Count room = least;; room = plus(room, std::max(room / 16, kOffchipAlignmentBits))) {
       capacities[*arena_] = std::min(plus(room, lasting), capacities_[*arena_]);
-      if (std::optional<Found> found = search(catalog, capacities, time_.left(), false)) {
+      if (std::optional<Found> found = search(candidates, capacities, budget_.share(1), false)) {
         found->proven = found->figures.peak_bytes * 8 == least;
         return found;
       }
@@ -265,18 +266,18 @@ class Scheduler {
     }
   }
 
-  void pin_constants(const Dataflow& flow) {
-    Homes before = offchip_homes(flow);
+  void pin_constants(const StepGraph& graph) {
+    Homes before = offchip_homes(graph);
     for (const double share : {0.9, 0.6, 0.3}) {
-      const Homes homes = pinned_homes(flow, share);
+      const Homes homes = pinned_homes(graph, share);
       if (std::exchange(before, homes) == homes) continue;
-      const Catalog catalog = catalog_for(flow, homes, time_.left() / 6);
-      offer(search(catalog, capacities_, time_.left() / 3, false));
+      const FusionCandidates candidates = candidates_for(graph, homes, budget_.share(1.0 / 6));
+      offer(search(candidates, capacities_, budget_.share(1.0 / 3), false));
     }
   }
 
   // What fits a smaller memory fits a larger one, so the curve keeps the best so far.
-  void trace_curve(const Catalog& catalog, Scheduled& result) {
+  void trace_curve(const FusionCandidates& candidates, Scheduled& result) {
     for (const Value& value : fused_.values) {
       if (!value.movable || value.hosts.empty() || capacities_[value.hosts[0]] == kUnlimited)
         continue;
@@ -286,30 +287,31 @@ class Scheduler {
     }
     if (result.curve_memory == kNone) return;
     const Count whole = capacities_[result.curve_memory];
-    const double seconds = options_.time_limit ? time_.left() / kCurvePoints : kDefaultSeconds / 2;
+    const double each = options_.time_limit ? budget_.left() / kCurvePoints : whole_ / 2;
     std::optional<Found> smaller;
     for (int halvings = kCurvePoints - 1; halvings > 0; --halvings) {
-      if (options_.stop != nullptr && *options_.stop) {
+      if (budget_.stopped()) {
         cut_off_ = true;
         break;
       }
       Room capacities = capacities_;
       const Count bytes = (whole >> halvings) / 8;
       capacities[result.curve_memory] = bytes * 8;
-      std::optional<Found> found = search(catalog, capacities, seconds, false);
+      std::optional<Found> found = search(candidates, capacities, budget_.overdraft(each), false);
       if (found && (!smaller || rank_of(found->figures) < rank_of(smaller->figures))) {
         smaller = std::move(found);
       }
-      if (smaller) result.curve.push_back({bytes, smaller->figures.bill});
+      if (smaller) result.curve.push_back({bytes, smaller->figures.sums});
     }
     offer(std::move(smaller));
-    result.curve.push_back({whole / 8, best_->figures.bill});
+    result.curve.push_back({whole / 8, best_->figures.sums});
   }
 
-  [[noreturn]] void refuse(const Catalog& catalog) const {
+  [[noreturn]] void refuse(const FusionCandidates& candidates) const {
     for (int m = 0; m < fused_.memory_count(); ++m) {
-      const Count need = loads_of(fused_, catalog.scope().homes).front()[m];
-      const Count least = options_.aim == Aim::memory ? least_load(catalog, m) : need;
+      const Count need = loads_of(fused_, candidates.scope().homes).front()[m];
+      const Count least =
+          options_.objective == Objective::memory ? least_load(candidates, m) : need;
       if (least <= capacities_[m]) continue;
       throw Infeasible(
           fused_.memories[m].where,
@@ -318,56 +320,50 @@ class Scheduler {
           "enlarge the memory, or put a larger one above it");
     }
     if (cut_off()) {
-      throw Infeasible({}, "the search was cut off before it found a schedule that fits",
-                       mapper::kRaiseTheTimeLimit);
+      throw Undecided({}, "the search was cut off before it found a schedule that fits",
+                      "raise the time limit");
     }
     throw Infeasible({}, "no schedule was found whose tensors and tiles fit the memories",
                      "enlarge the outermost memory, or try --objective memory");
   }
 
-  const Dataflow& plain_;
-  const Dataflow fused_;
-  const Dataflow loaded_;
+  const StepGraph& plain_;
+  const StepGraph fused_;
+  const StepGraph loaded_;
   const ScheduleOptions& options_;
-  double seconds_;
-  Countdown time_;
+  Budget budget_;
+  double whole_;  // All of the budget.
   Room capacities_;
   KernelMapper mapper_;
   std::optional<int> arena_;  // Where activations lie off chip.
   std::optional<Found> best_;
-  std::optional<Infeasible> failure_;
+  std::optional<Failure> failure_;
   bool cut_off_ = false;
 };
 
 }  // namespace
 
-std::string_view name_of(Aim aim) {
-  constexpr std::array<std::string_view, kAims.size()> kNames{"energy", "cycles", "edp", "memory"};
-  return kNames[static_cast<std::size_t>(aim)];
+Objective objective_for(std::optional<Objective> chosen, std::optional<double> deadline) {
+  return chosen.value_or(deadline ? Objective::energy : ScheduleOptions{}.objective);
 }
 
-Aim aim_for(std::optional<Aim> chosen, std::optional<double> deadline) {
-  return chosen.value_or(deadline ? Aim::energy : ScheduleOptions{}.aim);
+double value_of(Objective objective, const Figures& figures) {
+  const auto [energy, cycles] = figures.sums.cost;
+  if (objective == Objective::memory) return static_cast<double>(figures.peak_bytes);
+  return score_of(objective, energy, cycles).first;
 }
 
-double value_of(Aim aim, const Figures& figures) {
-  const auto [energy, cycles] = figures.bill.cost;
-  if (aim == Aim::memory) return static_cast<double>(figures.peak_bytes);
-  if (aim == Aim::cycles) return cycles;
-  return aim == Aim::edp ? energy * cycles : energy;
+Figures figures_of(const StepGraph& graph, const Schedule& schedule) {
+  return {cost_of(graph, schedule), peak_bytes(graph, schedule)};
 }
 
-Figures figures_of(const Dataflow& flow, const Schedule& schedule) {
-  return {bill_of(flow, schedule), peak_bytes(flow, schedule)};
+Trial search_once(const StepGraph& graph, const ScheduleOptions& options, double pj_per_cycle) {
+  return Scheduler(graph, options, pj_per_cycle).run();
 }
 
-Trial search_once(const Dataflow& flow, const ScheduleOptions& options, double pj_per_cycle) {
-  return Scheduler(flow, options, pj_per_cycle).run();
+Scheduled find_schedule(const StepGraph& graph, const ScheduleOptions& options) {
+  if (options.deadline) return search_on_time(graph, options, *options.deadline);
+  return search_once(graph, options, 0).found;
 }
 
-Scheduled find_schedule(const Dataflow& flow, const ScheduleOptions& options) {
-  if (options.deadline) return search_on_time(flow, options, *options.deadline);
-  return search_once(flow, options, 0).found;
-}
-
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

@@ -1,5 +1,17 @@
 #pragma once
 
+// The scheduler runs a network as groups of steps, each tile after tile, and chooses which values
+// stay on chip between them. A guide, in the order of the work:
+//
+//   graph/lowering         a network and a chip become a StepGraph; light operators become
+//   epilogues fusion/tiling, layout  what a decision about a group means: spans, buffers and
+//   kernels fusion/candidates      the decisions that each run of steps allows, with a guess at
+//   their cost search/kernel_mapper   the kernels' loop nests, from the mapper fusion/pricing a
+//   group's energy, cycles and traffic search/search          the best sequence of groups, as a
+//   shortest path search/placement       addresses, from the allocator scheduler.cpp          all
+//   of that for one objective, on shares of one budget deadline/              several searches at
+//   several prices of time, for schedules or mappings
+
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -8,24 +20,10 @@
 #include "schedule/fusion/pricing.h"
 #include "schedule/graph/lowering.h"
 
-// Schedules a whole network. A guide, in the order of the work:
-//   lowering       a network and a chip become values and steps
-//   tiling, layout what a decision about a group means: spans, buffers and kernels
-//   kernel_mapper  the kernels' loop nests, from the layer mapper
-//   pricing        energy, cycles and traffic
-//   catalog        the decisions that each run of steps allows
-//   search         the best sequence of them
-//   placement      addresses, from the allocator
-//   scheduler      all of that for one objective
-//   on_time        several such searches, for a deadline
-namespace tilewright::sched {
-
-enum class Aim : std::uint8_t { energy, cycles, edp, memory };
-inline constexpr std::array kAims{Aim::energy, Aim::cycles, Aim::edp, Aim::memory};
-std::string_view name_of(Aim aim);
+namespace tilewright::schedule {
 
 struct ScheduleOptions {
-  Aim aim = Aim::edp;
+  Objective objective = Objective::edp;
   bool steady = false;  // One run of many, so constants may stay on chip for good.
   bool curve = false;   // Also search with less of the outermost memory that hosts activations.
   int threads = 0;
@@ -34,28 +32,29 @@ struct ScheduleOptions {
   std::function<void(int searches)> progress;  // Of the layer mapper, so far.
   int proof_effort = 400;                      // The most variants that a proof may price.
   std::optional<double> deadline;              // In cycles, within which the energy is to be least.
+  Budget* budget = nullptr;  // Replaces `time_limit` and `stop`, as in MapOptions.
 };
 
 // The user's choice, or else the default. A deadline asks for the least energy within it.
-Aim aim_for(std::optional<Aim> chosen, std::optional<double> deadline);
+Objective objective_for(std::optional<Objective> chosen, std::optional<double> deadline);
 
 struct Figures {
-  Bill bill;
+  ScheduleCost sums;
   Count peak_bytes = 0;
 };
 
-Figures figures_of(const Dataflow& flow, const Schedule& schedule);
+Figures figures_of(const StepGraph& graph, const Schedule& schedule);
 
-// What the aim makes least: pJ, cycles, their product or bytes.
-double value_of(Aim aim, const Figures& figures);
+// What the objective makes least: pJ, cycles, their product or bytes.
+double value_of(Objective objective, const Figures& figures);
 
 struct CurvePoint {
   Count buffer_bytes = 0;
-  Bill bill;
+  ScheduleCost sums;
 };
 
 struct Scheduled {
-  Dataflow flow;
+  StepGraph graph;
   Schedule schedule;
   Figures total;
   Figures layer_by_layer;
@@ -67,7 +66,7 @@ struct Scheduled {
   bool cut_off = false;  // A budget of work, the time limit or a stop ended the search early.
 };
 
-// `flow` is as lower() gives it. Throws Infeasible when no schedule fits or meets the deadline.
-Scheduled find_schedule(const Dataflow& flow, const ScheduleOptions& options);
+// `graph` is as lower() gives it. Throws Infeasible when no schedule fits or meets the deadline.
+Scheduled find_schedule(const StepGraph& graph, const ScheduleOptions& options);
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

@@ -10,7 +10,7 @@
 #include "sim/layer_simulator.h"
 #include "sim/tagged_memory.h"
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 namespace {
 
 template <class... Arguments>
@@ -73,14 +73,14 @@ struct Part {
 
 class Replay {
  public:
-  Replay(const Dataflow& flow, const Schedule& schedule)
-      : flow_(flow), schedule_(schedule), memories_(flow.memories.size()) {
+  Replay(const StepGraph& graph, const Schedule& schedule)
+      : graph_(graph), schedule_(schedule), memories_(graph.memories.size()) {
     moved_ = {std::vector<Count>(memories_.size()), std::vector<Count>(memories_.size())};
   }
 
   Movement run() {
     for (const Block& home : schedule_.homes) {
-      if (home.memory != kNone && flow_.values[home.value].first == kNone) write_all(home);
+      if (home.memory != kNone && graph_.values[home.value].first == kNone) write_all(home);
     }
     int next = 0;
     for (const Group& group : schedule_.groups) {
@@ -88,60 +88,61 @@ class Replay {
       next += static_cast<int>(group.stages.size());
       run_group(group);
     }
-    if (next != flow_.step_count()) fault("only {} of {} steps are run", next, flow_.step_count());
+    if (next != graph_.step_count())
+      fault("only {} of {} steps are run", next, graph_.step_count());
     for (const Block& home : schedule_.homes) {
-      if (flow_.values[home.value].last == next) read_all(home, "the end of the run");
+      if (graph_.values[home.value].last == next) read_all(home, "the end of the run");
     }
     return moved_;
   }
 
  private:
   Count address_of(const Block& block, Count element) const {
-    const std::vector<Count>& shape = flow_.values[block.value].shape;
+    const std::vector<Count>& shape = graph_.values[block.value].shape;
     Count place = 0;
     Count stride = 1;
     for (std::size_t axis = shape.size(); axis-- > 0; element /= shape[axis]) {
       place += stride * (element % shape[axis] % block.window[axis]);
       stride *= block.window[axis];
     }
-    const Count end = (place + 1) * flow_.bits_in(block.value, block.memory);
+    const Count end = (place + 1) * graph_.bits_in(block.value, block.memory);
     if (element > 0 || end > block.size ||
-        block.offset + end > flow_.arenas[block.memory].value_or(kUnlimited)) {
-      fault("an element of '{}' lies beyond its room in '{}'", flow_.values[block.value].name,
-            flow_.memories[block.memory].name);
+        block.offset + end > graph_.arenas[block.memory].value_or(kUnlimited)) {
+      fault("an element of '{}' lies beyond its room in '{}'", graph_.values[block.value].name,
+            graph_.memories[block.memory].name);
     }
-    return block.offset + end - flow_.bits_in(block.value, block.memory);
+    return block.offset + end - graph_.bits_in(block.value, block.memory);
   }
 
   void write(const Block& block, Count element, Count terms = 0) {
-    const int bits = flow_.bits_in(block.value, block.memory);
+    const int bits = graph_.bits_in(block.value, block.memory);
     if (bits == 0) return;
     memories_[block.memory].write(address_of(block, element), bits, {block.value, element, terms});
   }
 
   void read(const Block& block, Count element, std::string_view reader, Count terms = 0) const {
-    if (flow_.values[block.value].bits == 0) return;
+    if (graph_.values[block.value].bits == 0) return;
     if (memories_[block.memory].holds(address_of(block, element), {block.value, element, terms}))
       return;
     fault("at {}, element {} of '{}' is not in its place in '{}'", reader, element,
-          flow_.values[block.value].name, flow_.memories[block.memory].name);
+          graph_.values[block.value].name, graph_.memories[block.memory].name);
   }
 
   void write_all(const Block& block) {
-    for (Count e = flow_.values[block.value].elements(); e-- > 0;) write(block, e);
+    for (Count e = graph_.values[block.value].elements(); e-- > 0;) write(block, e);
   }
 
   void read_all(const Block& block, std::string_view reader) const {
-    for (Count e = flow_.values[block.value].elements(); e-- > 0;) read(block, e, reader);
+    for (Count e = graph_.values[block.value].elements(); e-- > 0;) read(block, e, reader);
   }
 
   void count(int value, int memory, bool written, Count bits) {
     (written ? moved_.written_bits : moved_.read_bits)[memory] += bits;
-    if (memory == flow_.values[value].offchip) moved_.offchip_bits += bits;
+    if (memory == graph_.values[value].offchip) moved_.offchip_bits += bits;
   }
 
   void count_direct(const Block& block, bool written, Count elements) {
-    count(block.value, block.memory, written, elements * flow_.bits_in(block.value, block.memory));
+    count(block.value, block.memory, written, elements * graph_.bits_in(block.value, block.memory));
   }
 
   const Block& block_of(const Group& group, int value, int memory) const {
@@ -151,11 +152,11 @@ class Replay {
       }
     }
     if (schedule_.homes[value].memory == memory) return schedule_.homes[value];
-    fault("'{}' is not in '{}'", flow_.values[value].name, flow_.memories[memory].name);
+    fault("'{}' is not in '{}'", graph_.values[value].name, graph_.memories[memory].name);
   }
 
   void run_group(const Group& group) {
-    const Step& first = flow_.steps[group.decision.first];
+    const Step& first = graph_.steps[group.decision.first];
     for (const int value : first.opaque_reads) read_all(schedule_.homes[value], first.layer.name);
     for (const int value : first.opaque_writes) write_all(schedule_.homes[value]);
     for (const int value : first.opaque_reads) read_all(schedule_.homes[value], first.layer.name);
@@ -163,8 +164,8 @@ class Replay {
     for (const Block& held : group.held) {
       read_all(schedule_.homes[held.value], "its copying");
       write_all(held);
-      count_direct(schedule_.homes[held.value], false, flow_.values[held.value].elements());
-      count_direct(held, true, flow_.values[held.value].elements());
+      count_direct(schedule_.homes[held.value], false, graph_.values[held.value].elements());
+      count_direct(held, true, graph_.values[held.value].elements());
     }
     std::vector<Count> counts;
     for (const Slicing& slicing : group.stages.back().slicings) {
@@ -175,7 +176,7 @@ class Replay {
     std::vector<Count> tile = origin;
     do {
       for (std::size_t s = 0; s < group.stages.size(); ++s) {
-        run_tile(group, flow_.steps[group.decision.first + s], group.stages[s], tile);
+        run_tile(group, graph_.steps[group.decision.first + s], group.stages[s], tile);
       }
     } while (advance(tile, origin, counts));
   }
@@ -231,7 +232,7 @@ class Replay {
     check_inputs(true);
     if (part.from > 0) count_direct(*part.sums, false, std::ssize(touched[0]));
     // What a lone layer leaves out of a new tensor, as a transposed convolution may, is zero.
-    if (group.decision.loops.empty() && flow_.values[blocks[0]->value].first != kNone) {
+    if (group.decision.loops.empty() && graph_.values[blocks[0]->value].first != kNone) {
       write_all(*blocks[0]);
     }
     const Count terms = part.last ? 0 : part.to;
@@ -258,7 +259,7 @@ class Replay {
       for (const Holding& holding : holdings) {
         const int memory = step.memories[holding.memory];
         const bool at_home = &holding == &holdings.front() &&
-                             holding.bits <= flow_.bits_in(blocks[o]->value, memory);
+                             holding.bits <= graph_.bits_in(blocks[o]->value, memory);
         if (!at_home) use_slot(kernel, o, memory, holding);
         for (const Direction direction : kDirections) {
           count(blocks[o]->value, memory,
@@ -285,7 +286,7 @@ class Replay {
   }
 
   void use_slot(const Kernel& kernel, int operand, int memory, const Holding& holding) {
-    const Memory& host = flow_.memories[memory];
+    const Memory& host = graph_.memories[memory];
     if (holding.bits == 0 || holding.tile == 0) return;
     const auto slot = std::ranges::find_if(kernel.slots, [&](const TileSlot& own) {
       return own.operand == operand && own.memory == memory;
@@ -303,7 +304,7 @@ class Replay {
     memories_[memory].erase(slot->offset, slot->size);
   }
 
-  const Dataflow& flow_;
+  const StepGraph& graph_;
   const Schedule& schedule_;
   std::vector<TaggedMemory> memories_;
   std::map<const Kernel*, Traffic> traffic_;
@@ -312,11 +313,11 @@ class Replay {
 
 }  // namespace
 
-Movement replay(const Dataflow& flow, const Schedule& schedule) {
+Movement replay(const StepGraph& graph, const Schedule& schedule) {
   Count points = 0;
   Count elements = 0;
-  for (const Step& step : flow.steps) points = plus(points, step.layer.points());
-  for (const Value& value : flow.values) {
+  for (const Step& step : graph.steps) points = plus(points, step.layer.points());
+  for (const Value& value : graph.values) {
     if (value.last != kNone) elements = plus(elements, value.elements());
   }
   if (points > kMaxReplayedPoints || elements > kMaxReplayedElements) {
@@ -327,7 +328,7 @@ Movement replay(const Dataflow& flow, const Schedule& schedule) {
         fmt::format("a schedule can be replayed up to {} and {}; 'eval' has no limit",
                     format_count(kMaxReplayedPoints), format_count(kMaxReplayedElements)));
   }
-  return Replay(flow, schedule).run();
+  return Replay(graph, schedule).run();
 }
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

@@ -4,7 +4,7 @@
 
 #include "core/base/count.h"
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 
 // What was last written at each address of a memory.
 class TaggedMemory {
@@ -43,4 +43,4 @@ class TaggedMemory {
   std::map<Count, Cell> cells_;
 };
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

@@ -35,7 +35,7 @@ struct Interval {
 // The instances that have the same indices on one axis of an operand.
 struct Lane {
   std::vector<Count> offsets;  // Per term: what their position adds to its dimension.
-  std::vector<Count> held;     // Ascending, as is the next.
+  std::vector<Count> held;     // Ascending.
   std::vector<Count> arrived;  // Those of `held` that this visit brought.
   Interval held_box;           // From the least index to the greatest, padding included.
   Interval arrived_box;

@@ -89,7 +89,7 @@ class Follower {
   const Link& link_;
   TileStream& stream_;
   std::vector<Stay> stays_;      // By address.
-  std::vector<double> weights_;  // By visit, as is the next.
+  std::vector<double> weights_;  // By visit.
   std::vector<double> unused_;
 };
 

@@ -94,7 +94,7 @@ struct Lane {
   double tile = 0;
   Curve steps;
   Curve arrivals;
-  Curve first_uses;  // Over the visits of the lane below, as is the next.
+  Curve first_uses;  // Over the visits of the lane below.
   Curve last_uses;
   Channel down;  // For an output, this also claims the room for sums that start from zero.
   Channel up;

@@ -131,7 +131,7 @@ TEST_F(Stored, Results) {
 TEST_F(Stored, ASpaceAndItsRecord) {
   const std::string record = read("record.jsonl");
   std::istringstream lines(record.substr(record.find('\n') + 1));
-  std::map<int, sched::Cost> costs;
+  std::map<int, Cost> costs;
   for (std::string line; std::getline(lines, line);) {
     const explore::Reply reply = explore::read_reply(line);
     EXPECT_TRUE(reply.outcome.proven);

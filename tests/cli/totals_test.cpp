@@ -65,7 +65,7 @@ levels:
           text + fmt::format("  - {{name: odd, op: {}, inputs: [c, t], outputs: [y]}}\n", op));
   }
 
-  double riders_cycles(const std::string& units, const std::string& more_layers = "") const {
+  double epilogues_cycles(const std::string& units, const std::string& more_layers = "") const {
     write("riders.yaml", R"(tensors: [{name: x, shape: [4096, 8]}]
 layers:
   - {name: fc, einsum: "O[m,k] += W[k,c] * I[m,c]", sizes: {m: 4096, k: 256, c: 8}, from: {I: x}}
@@ -125,15 +125,15 @@ TEST_F(Totals, ASweepRecommendsNoChipThatCannotHoldTheNetwork) {
 TEST_F(Totals, ARiderOccupiesItsUnit) {
   const std::string unit = "units: [{compute: vector, below: sram, pj: 2, cycles: 4, lanes: ";
   constexpr double kResults = 4096 * 256;
-  EXPECT_EQ(riders_cycles(unit + "1}]"), 4 * kResults);
-  EXPECT_EQ(riders_cycles(unit + "64}]"), 4 * kResults / 64);
-  EXPECT_EQ(riders_cycles(unit + "64}]", "  - {<<: *gelu, name: again, from: {I: gelu}}"),
+  EXPECT_EQ(epilogues_cycles(unit + "1}]"), 4 * kResults);
+  EXPECT_EQ(epilogues_cycles(unit + "64}]"), 4 * kResults / 64);
+  EXPECT_EQ(epilogues_cycles(unit + "64}]", "  - {<<: *gelu, name: again, from: {I: gelu}}"),
             2 * 4 * kResults / 64);
 }
 
 TEST_F(Totals, ARiderHidesBehindItsLayerOnlyOnAnotherUnit) {
-  EXPECT_EQ(riders_cycles("units: [{compute: vector, below: sram, pj: 2, lanes: 512}]"), 4096);
-  EXPECT_EQ(riders_cycles(""), 4096 + 4096);
+  EXPECT_EQ(epilogues_cycles("units: [{compute: vector, below: sram, pj: 2, lanes: 512}]"), 4096);
+  EXPECT_EQ(epilogues_cycles(""), 4096 + 4096);
 }
 
 TEST_F(Totals, ABatchCountsInTheInferencesAndNotInTheRuns) {

@@ -1,8 +1,7 @@
-#include "explore/bounds.h"
-
 #include <gtest/gtest.h>
 
 #include "explore/front.h"
+#include "mapper/mapper.h"
 #include "support/effort.h"
 #include "support/random_problem.h"
 
@@ -22,12 +21,12 @@ TEST(Bounds, NoMappingBeatsThem) {
       drawn.problem = make_problem(drawn.layer, drawn.chip);
     }
     const MapRequest request{drawn.problem, {.even = seed % 5 == 0, .bypass = seed % 3 != 0}};
-    const sched::Cost least = least_cost(request);
+    const Cost least = lower_bound(request);
     for (const Objective objective : {Objective::energy, Objective::cycles}) {
       const MapOutcome outcome =
           map_each({&request, 1}, {.objective = objective, .threads = 1, .time_limit = 1}).front();
-      const auto* found = std::get_if<MappedLayer>(&outcome);
-      if (found == nullptr) continue;
+      const std::optional<MappedLayer>& found = outcome.answer;
+      if (!found) continue;
       SCOPED_TRACE(describe(drawn.problem, found->nest));
       EXPECT_FALSE(exceeds(least.energy_pj, found->cost.energy.total_pj)) << seed;
       EXPECT_FALSE(exceeds(least.cycles, found->cost.timing.cycles)) << seed;

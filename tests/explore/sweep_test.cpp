@@ -68,7 +68,7 @@ auto count(const ExploreResult& result, Standing standing) {
   return std::ranges::count(result.designs, standing, &DesignRow::standing);
 }
 
-sched::Cost cost_of(const DesignRow& row) { return row.outcome.value().total; }
+Cost cost_of(const DesignRow& row) { return row.outcome.value().total; }
 
 TEST_F(Sweeps, GivesWhatMapGivesForEachDesignAndTheFrontOfThose) {
   const ExploreResult result = sweep(kVary, {.skip = false});
@@ -120,7 +120,7 @@ TEST_F(Sweeps, SkippingKeepsTheFrontUnderEveryObjectiveAndLimit) {
 TEST_F(Sweeps, AHurriedSearchRaisesNoBound) {
   workloads = {"resnet18"};
   const std::string space = "vary: {rows.size: 16, cols.size: 16, sram.size: 8 KiB}\n";
-  const sched::Cost best = cost_of(sweep(space).designs[0]);
+  const Cost best = cost_of(sweep(space).designs[0]);
   const std::string hurried =
       fmt::format("search_seconds: 1e-9\nlimits: {{cycles: {}}}", best.cycles);
   const DesignRow row = sweep(space + hurried).designs[0];
@@ -161,14 +161,14 @@ TEST_F(Sweeps, WeighsNetworksAndSchedulesThem) {
                            "layers: [{name: d, einsum: 'O[k] += W[k,c] * I[c]', "
                            "sizes: {k: 9, c: 50}}]"));
   const std::string space = "vary: {sram.size: 4 KiB}\nobjective: energy\nweights: {dot: 2.5}\n";
-  const explore::Outcome layers = sweep(space).designs[0].outcome.value();
+  const explore::Assessment layers = sweep(space).designs[0].outcome.value();
   EXPECT_DOUBLE_EQ(layers.total.cycles,
                    layers.networks[0].cycles + 2.5 * layers.networks[1].cycles);
-  const explore::Outcome whole = sweep(space + "schedule: true").designs[0].outcome.value();
+  const explore::Assessment whole = sweep(space + "schedule: true").designs[0].outcome.value();
   EXPECT_LT(whole.networks[0].energy_pj, 0.7 * layers.networks[0].energy_pj);
   EXPECT_DOUBLE_EQ(whole.networks[0].energy_pj,
-                   schedule_job(job_of(space, 1), {.aim = sched::Aim::energy}, notices)
-                       .found.total.bill.cost.energy_pj);
+                   schedule_job(job_of(space, 1), {.objective = Objective::energy}, notices)
+                       .found.total.sums.cost.energy_pj);
 }
 
 TEST_F(Sweeps, ResumesFromARecordThatIsCutAnywhere) {

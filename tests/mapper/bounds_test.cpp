@@ -1,5 +1,5 @@
 // Brute force ends long before the bounds on small buffers come into play. So on larger problems,
-// the search is checked against a plain walk in depth that knows floors alone.
+// the search is checked against a plain walk in depth that knows lower bounds alone.
 
 #include <gtest/gtest.h>
 
@@ -16,19 +16,21 @@ namespace {
 constexpr std::int64_t kMostWork = 400'000;
 
 // Empty when that takes too long, or nothing fits.
-std::optional<Score> walk_by_floors(const MapRequest& request, const MapOptions& options) {
-  Space space(request, options);
-  if (std::ranges::any_of(space.unrollings, &std::vector<StrandUnrolling>::empty)) return {};
-  space.followed.clear();
-  std::ranges::fill(space.twins, -1);
-  const Forecaster forecaster(space, options.objective);
-  UnrollingTree tree(space, forecaster);
+std::optional<Score> walk_by_lower_bounds(const MapRequest& request, MapOptions options) {
+  BoundProbe none;
+  none.off.fill(true);
+  options.probe = &none;
+  const Space space(request, options);
+  if (std::ranges::any_of(space.unrollings, &std::vector<GroupUnrolling>::empty)) return {};
+
+  const UnrollingBounder bounder(space, options.objective);
+  UnrollingTree tree(space, bounder);
   Incumbent incumbent;
-  const auto never = std::chrono::steady_clock::time_point::max();
-  Budget budget{.deadline = never, .patience = never, .most_work = kMostWork, .heartbeat = [] {}};
-  Judge judge(incumbent, budget, {}, {0});
+  Budget budget(std::nullopt, kUnlimited, nullptr);
+  PassLimits limits{.turn = &budget, .pass = &budget, .most_work = kMostWork, .heartbeat = [] {}};
+  Pruner pruner(incumbent, limits, {}, {0});
   try {
-    for (const auto& [branch, bound] : tree.split()) tree.search(branch, judge);
+    for (const auto& [branch, bound] : tree.split()) tree.search(branch, pruner);
   } catch (const Interrupted&) {
     return {};
   }
@@ -46,7 +48,7 @@ void compare(int problems, std::uint64_t seed, Draw draw) {
                                  {Objective::energy, Objective::cycles, Objective::edp}),
                              .threads = 1,
                              .time_limit = 600};
-    const std::optional<Score> plain = walk_by_floors(request, options);
+    const std::optional<Score> plain = walk_by_lower_bounds(request, options);
     if (!plain) continue;
     SCOPED_TRACE("seed " + std::to_string(seed) + "\n" + describe(request.problem));
     const MappedLayer found = map_layers({&request, 1}, options).front();
@@ -119,6 +121,98 @@ TEST(Bounds, LoseNothingOnAnyLayerAndChip) {
   });
 }
 
+// Problems of the kinds on which each bound has work to do.
+MapRequest request_for_switches(Random& random) {
+  const bool convolution = random.percent(50);
+  Layer layer =
+      convolution
+          ? square_convolution(random)
+          : random_layer(random, {.most_size = 12, .most_points = 2000, .most_dimensions = 4});
+  Architecture chip = convolution
+                          ? shrunk_chip(random)
+                          : random_chip(random, {.most_memories = 3,
+                                                 .most_arrays = 2,
+                                                 .most_tile_elements = random.between(6, 60),
+                                                 .assumptions = random.percent(50)});
+  const int kind = random.between(0, 3);
+  if (kind == 1) add_random_effects(random, layer, chip);
+  MapRequest request{make_problem(layer, chip)};
+  request.constraints.bypass = !convolution && random.percent(30);
+  request.constraints.even = kind == 2;
+  request.problem.assume.timing = TimingModel::bandwidth;
+  for (Memory& memory : request.problem.memories) {
+    if (kind == 1 && random.percent(50)) memory.assume.strided_traffic = StridedTile::box;
+    if (kind == 3) memory.assume = {.keeps_overlap = false, .rounding = Rounding::transfer};
+  }
+  if (kind == 3) request.problem.assume.first_accumulation_reads = true;
+  return request;
+}
+
+// Goes on until every bound has pruned in a few problems, and has been switched off in those.
+TEST(Bounds, EachPrunesAndNoneChangesAnOptimum) {
+  const int wanted = at_effort(8);
+  std::array<int, kBounds> compared{};
+  for (int seed = 0; seed < 2000 && std::ranges::min(compared) < wanted; ++seed) {
+    Random random(2'000'000 + seed);
+    const MapRequest request = request_for_switches(random);
+    const Objective objective = kMapObjectives[seed % 3];
+    const auto map = [&](BoundProbe& probe) {
+      Budget budget(std::nullopt, kMostWork * kTuning.budget_per_node, nullptr);
+      return map_each({&request, 1},
+                      {.objective = objective, .threads = 1, .budget = &budget, .probe = &probe})
+          .front();
+    };
+    BoundProbe all;
+    const MapOutcome with = map(all);
+    if (with.status() != Status::proven) continue;
+    for (int bound = 0; bound < kBounds; ++bound) {
+      if (all.prunes[bound] == 0 || compared[bound] == wanted) continue;
+      SCOPED_TRACE("seed " + std::to_string(seed) + ", bound " + std::to_string(bound));
+      BoundProbe probe;
+      probe.off[bound] = true;
+      const MapOutcome without = map(probe);
+      EXPECT_EQ(probe.prunes[bound], 0);
+      ASSERT_NE(without.status(), Status::infeasible);
+      if (without.status() != Status::proven) continue;
+      EXPECT_NEAR(without.answer->value, with.answer->value, 1e-10 * with.answer->value);
+      ++compared[bound];
+    }
+  }
+  for (int bound = 0; bound < kBounds; ++bound)
+    EXPECT_EQ(compared[bound], wanted) << "bound " << bound;
+}
+
+TEST(Cutoff, KeepsTheOptimumBelowItAndRefutesTheRest) {
+  int compared = 0;
+  for (int seed = 0; compared < at_effort(40); ++seed) {
+    Random random(3'000'000 + seed);
+    const MapRequest request = request_for_switches(random);
+    MapOptions options{.objective = kMapObjectives[seed % 4], .threads = 1, .time_limit = 600};
+    const std::optional<MappedLayer> best = map_each({&request, 1}, options).front().answer;
+    if (!best || best->value == 0) continue;
+    SCOPED_TRACE(seed);
+    options.cutoff = best->value * 1.001;
+    EXPECT_NEAR(map_layers({&request, 1}, options).front().value, best->value, 1e-10 * best->value);
+    options.cutoff = best->value * 0.999;
+    EXPECT_EQ(map_each({&request, 1}, options).front().status(), Status::infeasible);
+    ++compared;
+  }
+}
+
+TEST(CountedWork, EndsALongSearchAtTheSameNodeEachTime) {
+  Notices notices;
+  const Job job = load_job({{"resnet18"}, {"bench/no_bypass.yaml"}, {}}, {}, notices);
+  const MapRequest request{make_problem(*layers_of(job.network)[1], *job.chip),
+                           job.chip->constraints};
+  const auto run = [&] {
+    Budget budget(std::nullopt, 20'000 * kTuning.budget_per_node, nullptr);
+    const MappedLayer found = map_layers({&request, 1}, {.threads = 1, .budget = &budget}).front();
+    EXPECT_TRUE(found.cut_off);
+    return std::tuple{found.value, found.lower_bound, budget.spent()};
+  };
+  EXPECT_EQ(run(), run());
+}
+
 MappedLayer map_texts(const std::string& layers, const std::string& levels, double seconds) {
   const std::string stem =
       ::testing::TempDir() + ::testing::UnitTest::GetInstance()->current_test_info()->name();
@@ -153,7 +247,7 @@ TEST(Bounds, LoseNothingOnAWideArray) {
   EXPECT_NEAR(map_texts(layers, levels, 600).value, 235'650'751.7, 0.1);
 }
 
-// Most nests leave the buffer too empty, so a walk without a ceiling meets no answer for long.
+// Most nests leave the buffer too empty, so a walk without a cutoff meets no answer for long.
 TEST(Bounds, LeadToAFirstAnswer) {
   const std::string layers = R"(layers:
   - einsum: O[k,y,x] += W[k,c,r,s] * I[c,y+2*r,x+2*s]

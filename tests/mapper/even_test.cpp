@@ -37,7 +37,7 @@ struct Best {
   Ranking ranking;
   Nest nest;
 };
-using Bests = std::array<std::optional<Best>, kAllObjectives.size()>;
+using Bests = std::array<std::optional<Best>, kMapObjectives.size()>;
 
 Visit keeper(const MapRequest& request, Bests& bests) {
   return [&](const Nest& nest) {
@@ -46,7 +46,7 @@ Visit keeper(const MapRequest& request, Bests& bests) {
     if (!violations_of(problem, nest, traffic, request.constraints).empty()) return;
     const LayerCost cost = price(problem, nest, std::move(traffic));
     for (std::size_t i = 0; i < bests.size(); ++i) {
-      const Ranking own = ranking(kAllObjectives[i], problem, cost);
+      const Ranking own = ranking(kMapObjectives[i], problem, cost);
       if (!bests[i] || better(own, bests[i]->ranking)) bests[i] = {own, nest};
     }
   };
@@ -56,14 +56,14 @@ Visit keeper(const MapRequest& request, Bests& bests) {
 void expect_best(const MapRequest& request, const Bests& bests, bool exactly = true) {
   const Problem& problem = request.problem;
   for (std::size_t i = 0; i < bests.size() && !::testing::Test::HasFailure(); ++i) {
-    SCOPED_TRACE(name_of(kAllObjectives[i]));
-    const MapOptions options{.objective = kAllObjectives[i],
+    SCOPED_TRACE(name_of(kMapObjectives[i]));
+    const MapOptions options{.objective = kMapObjectives[i],
                              .threads = 1,
                              .time_limit = 600,
                              .utilization_exponent = kExponent};
     const MapOutcome outcome = map_each({&request, 1}, options).front();
-    const auto* found = std::get_if<MappedLayer>(&outcome);
-    if (found == nullptr) {
+    const std::optional<MappedLayer>& found = outcome.answer;
+    if (!found) {
       ASSERT_FALSE(bests[i]) << describe(problem, bests[i]->nest);
       continue;
     }

@@ -79,8 +79,8 @@ double expect_optimal(const MapRequest& request, Objective objective, const Opti
   SCOPED_TRACE(name_of(objective));
   const MapOptions options{.objective = objective, .threads = 1, .time_limit = 600};
   const MapOutcome outcome = map_each({&request, 1}, options).front();
-  const auto* found = std::get_if<MappedLayer>(&outcome);
-  if (found == nullptr) {
+  const std::optional<MappedLayer>& found = outcome.answer;
+  if (!found) {
     ADD_FAILURE() << "no mapping, but there is\n" << describe(request.problem, optimum.nest);
     return HUGE_VAL;
   }

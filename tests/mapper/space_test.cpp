@@ -29,8 +29,7 @@ std::optional<MappedLayer> best(const MapRequest& request, Objective objective,
   const MapOutcome outcome =
       map_each({&request, 1}, {.objective = objective, .threads = 1, .time_limit = seconds})
           .front();
-  const auto* found = std::get_if<MappedLayer>(&outcome);
-  return found == nullptr ? std::nullopt : std::optional{*found};
+  return outcome.answer;
 }
 
 Objective any_objective(Random& random) {

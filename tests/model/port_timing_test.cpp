@@ -105,13 +105,13 @@ TEST(PortTiming, NoPhaseIsNegativeAndTheStatedBoundsHold) {
         std::vector<double> steady(timer.ports().size());
         std::vector<double> whole(timer.ports().size());
         std::array<double, kMaxOperands> edges{};
-        LinkFloor floor;
+        LinkBound lower_bound;
         for (const LinkSummary& link : links) {
-          timer.floor_of(link, steps, floor);
-          edges[link.operand] += floor.edge;
+          timer.lower_bound_of(link, steps, lower_bound);
+          edges[link.operand] += lower_bound.edge;
           for (std::size_t p = 0; p < steady.size(); ++p) {
-            steady[p] += floor.steady[p];
-            whole[p] += floor.whole[p];
+            steady[p] += lower_bound.steady[p];
+            whole[p] += lower_bound.whole[p];
           }
         }
         const double ends = edges[0] + *std::max_element(edges.begin() + 1, edges.end());

@@ -95,7 +95,7 @@ void compare_search(Json files, const LayerCost& published, const Session& sessi
   request.constraints =
       job.chip->constraints & job.directive_for(request.problem, notices).constraints;
   MapOptions options{.objective = Objective::energy};  // For files that name none.
-  for (const Objective objective : kAllObjectives) {
+  for (const Objective objective : kMapObjectives) {
     if (name_of(objective) == job.objective) options.objective = objective;
   }
   const auto [found, seconds] = search(request, options.objective, check);

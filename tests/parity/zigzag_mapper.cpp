@@ -6,11 +6,11 @@
 
 #include "io/job.h"
 #include "io/peers/zigzag/nest.h"
-#include "mapper/driver/score.h"
 #include "mapper/mapper.h"
 #include "model/traffic/capacity.h"
 #include "model/traffic/traffic.h"
 #include "parity/peers.h"
+#include "search/objective.h"
 
 namespace tilewright::parity {
 namespace {
@@ -84,7 +84,7 @@ void run_row(const Json& row, const Session& session, Check& check) {
     const Json& found = row.at("layers")[i];
     const Problem& problem = requests[i].problem;
     const LayerCost cost = evaluate(problem, nest_of(found, problem));
-    rescored.push_back(mapper::score_of(objective, cost.energy.total_pj, cost.timing.cycles).first);
+    rescored.push_back(score_of(objective, cost.energy.total_pj, cost.timing.cycles).first);
     if (!is_sound(found)) continue;
     const std::string name = problem.layer.name + ", ZigZag's mapping, ";
     check.compare(name + "energy_pj", cost.energy.total_pj, found.at("energy_pj"), kTolerance);
@@ -99,9 +99,8 @@ void run_row(const Json& row, const Session& session, Check& check) {
   for (std::size_t i = 0; i < mapped.size(); ++i) {
     const Json& found = row.at("layers")[i];
     const LayerCost& cost = mapped[i].cost;
-    const double value =
-        mapper::score_of(objective, cost.energy.total_pj, cost.timing.cycles).first;
-    const double own = mapper::score_of(objective, found.at("energy_pj"), found.at("cycles")).first;
+    const double value = score_of(objective, cost.energy.total_pj, cost.timing.cycles).first;
+    const double own = score_of(objective, found.at("energy_pj"), found.at("cycles")).first;
     const double target = is_sound(found) ? std::min(rescored[i], own) : rescored[i];
     if (value > target * (1 + kTolerance)) {
       check.fail(fmt::format("{}: ours {:.12g} is {:.3g}% worse than ZigZag's {:.12g}",

@@ -12,12 +12,12 @@
 #include "commands/schedule.h"
 #include "commands/totals.h"
 #include "core/base/duration.h"
+#include "model/link/direct_price.h"
 #include "support/random_problem.h"
 
 namespace tilewright::testing {
 namespace {
 
-using sched::Cost;
 using Front = std::vector<Cost>;  // By rising cycles and falling energy.
 
 Front front_of(std::vector<Cost> costs) {
@@ -60,7 +60,7 @@ TEST(CheapestPath, EqualsBruteForce) {
   for (int seed = 0; seed < 300; ++seed) {
     Random random(seed);
     const int end = random.between(1, 8);
-    std::vector<sched::TimedArc> arcs;
+    std::vector<schedule::TimedArc> arcs;
     std::vector<Front> fronts(end + 1);
     fronts[0] = {{}};
     for (int from = 0; from < end; ++from) {
@@ -146,7 +146,7 @@ TEST_F(Deadlines, MapsLieBetweenTheirBoundAndBruteForce) {
       const Result result = map_job_within(job, {}, patient, deadline, notices);
       const Totals totals = totals_of(result);
       const Search search = total_search(result).value();
-      EXPECT_TRUE(sched::meets(totals.cycles, deadline));
+      EXPECT_TRUE(schedule::meets(totals.cycles, deadline));
       EXPECT_DOUBLE_EQ(search.value, totals.energy_pj);
       EXPECT_GE(totals.energy_pj, least * (1 - 1e-9));
       EXPECT_LE(search.lower_bound, least * (1 + 1e-9));
@@ -165,30 +165,31 @@ TEST_F(Deadlines, MapsLieBetweenTheirBoundAndBruteForce) {
   EXPECT_GT(cases, optima);
 }
 
-Front of_all_schedules(const sched::Dataflow& flow) {
+Front of_all_schedules(const schedule::StepGraph& graph) {
   std::vector<Cost> costs;
-  for_each_schedule(flow, true, [&](const sched::Schedule& schedule) {
+  for_each_schedule(graph, true, [&](const schedule::Schedule& schedule) {
     Front front{{}};
-    for (sched::Group group : schedule.groups) {
-      for (sched::Stage& stage : group.stages) {
-        for (sched::Kernel& kernel : stage.kernels) {
+    for (schedule::Group group : schedule.groups) {
+      for (schedule::Stage& stage : group.stages) {
+        for (schedule::Kernel& kernel : stage.kernels) {
           if (kernel.runs == 0) continue;
           front =
               in_sequence(front, of_all_nests(kernel.problem), static_cast<double>(kernel.runs));
         }
       }
       // What remains is direct: held weights, and the sums that kernels resume.
-      for (sched::Stage& stage : group.stages) {
-        for (sched::Kernel& kernel : stage.kernels) {
+      for (schedule::Stage& stage : group.stages) {
+        for (schedule::Kernel& kernel : stage.kernels) {
           if (kernel.runs == 0 || !kernel.resumes) continue;
           const Count outputs = kernel.layer.points() / kernel.layer.dimensions.back().size;
           const auto sums = static_cast<double>(kernel.runs * outputs);
-          Cost each = direct_price(flow, stage.sums_home, Role::output, false) * 8;
+          Cost each =
+              direct_price(graph.memories[stage.sums_home], Role::output, false, graph.timed) * 8;
           front = in_sequence(front, {each += {1, 0}}, sums);
         }
         stage.kernels.clear();
       }
-      front = in_sequence(front, {bill_of(flow, group).cost});
+      front = in_sequence(front, {cost_of(graph, group).cost});
     }
     costs.insert(costs.end(), front.begin(), front.end());
   });
@@ -201,18 +202,19 @@ TEST_F(Deadlines, SchedulesAreOnTimeAndProvenOnlyAtTheOptimum) {
   for (int seed = 0; seed < 6; ++seed) {
     SCOPED_TRACE(seed);
     const Job job = random_job(seed, 2, 3);
-    const Front front = of_all_schedules(with_free_fusions(sched::lower(job.network, *job.chip)));
-    sched::ScheduleOptions search{
-        .aim = sched::Aim::energy, .threads = 1, .time_limit = 1000, .proof_effort = 100'000};
+    const Front front =
+        of_all_schedules(with_free_fusions(schedule::lower(job.network, *job.chip)));
+    schedule::ScheduleOptions search{
+        .objective = Objective::energy, .threads = 1, .time_limit = 1000, .proof_effort = 100'000};
     for (const Cost& point : front) {
       search.deadline = point.cycles * (1 + 1e-9);
       const ScheduleResult result = schedule_job(job, search, notices);
-      const Cost& cost = result.found.total.bill.cost;
+      const Cost& cost = result.found.total.sums.cost;
       const double least = least_energy(front, *search.deadline);
       EXPECT_LE(cost.cycles, *search.deadline);
       EXPECT_GE(cost.energy_pj, least * (1 - 1e-6));
       EXPECT_LE(cost.energy_pj, least * (result.found.proven ? 1 + 1e-6 : 1.25));
-      const Cost& plain = result.found.layer_by_layer.bill.cost;
+      const Cost& plain = result.found.layer_by_layer.sums.cost;
       EXPECT_TRUE(plain.cycles > *search.deadline || cost.energy_pj <= plain.energy_pj);
       EXPECT_TRUE(evaluate_schedule(job, save("saved.yaml", saved_text(result)), true).replayed);
       proofs += result.found.proven ? 1 : 0;
@@ -234,7 +236,7 @@ TEST_F(Deadlines, GoWithEnergyAlone) {
   EXPECT_THAT(refusal([&] { map_job_within(job, {}, {Objective::energy}, NAN, notices); }),
               HasSubstr("finite"));
   EXPECT_THAT(refusal([&] {
-                schedule_job(job, {.aim = sched::Aim::energy, .curve = true, .deadline = 1e6},
+                schedule_job(job, {.objective = Objective::energy, .curve = true, .deadline = 1e6},
                              notices);
               }),
               HasSubstr("--curve"));

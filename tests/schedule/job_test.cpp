@@ -11,8 +11,6 @@
 namespace tilewright::testing {
 namespace {
 
-using sched::Aim;
-
 constexpr const char* kChip = R"(
 levels:
   - {memory: dram, read_pj: 100, write_pj: 100, bandwidth: 8}
@@ -41,7 +39,7 @@ std::string replaced(const std::string& text, const std::string& pattern, const 
 class ScheduleJob : public WithFiles {
  protected:
   ScheduleResult schedule(const std::string& workload, const std::string& size,
-                          sched::ScheduleOptions search = {.aim = Aim::energy}) {
+                          schedule::ScheduleOptions search = {.objective = Objective::energy}) {
     job = load(workload, replaced(kChip, "SIZE", size));
     search.time_limit = 1000;
     return schedule_job(job, search, notices);
@@ -63,39 +61,41 @@ TEST_F(ScheduleJob, LayerByLayerIsWhatMapGives) {
   const ScheduleResult result = schedule(kResidual, "200 B");
   const Totals mapped =
       totals_of(map_job(job, {}, {.objective = Objective::energy, .time_limit = 1000}, notices));
-  EXPECT_DOUBLE_EQ(result.found.layer_by_layer.bill.cost.energy_pj, mapped.energy_pj);
-  EXPECT_EQ(result.found.total.bill.macs, 2 * 64 * 8 * 3);
+  EXPECT_DOUBLE_EQ(result.found.layer_by_layer.sums.cost.energy_pj, mapped.energy_pj);
+  EXPECT_EQ(result.found.total.sums.macs, 2 * 64 * 8 * 3);
 }
 
 TEST_F(ScheduleJob, AResidualBlockRollsThroughABufferThatItsTensorOverfills) {
-  const sched::Scheduled found = schedule(kResidual, "200 B").found;
-  EXPECT_THAT(layer_names(found.flow, found.schedule.groups.back().decision),
+  const schedule::Scheduled found = schedule(kResidual, "200 B").found;
+  EXPECT_THAT(layer_names(found.graph, found.schedule.groups.back().decision),
               ::testing::IsSupersetOf({"wide", "relu", "thin", "add"}));
   EXPECT_EQ(found.least_offchip_bits / 8, 64 + 48 + 64);
-  EXPECT_EQ(offchip_bytes(found.total.bill), 64 + 48 + 64);
+  EXPECT_EQ(offchip_bytes(found.total.sums), 64 + 48 + 64);
 }
 
 TEST_F(ScheduleJob, TheLeastMemoryIsInputOutputAndThreeRows) {
-  const sched::Scheduled found = schedule(kResidual, "200 B", {.aim = Aim::memory}).found;
+  const schedule::Scheduled found =
+      schedule(kResidual, "200 B", {.objective = Objective::memory}).found;
   EXPECT_EQ(found.total.peak_bytes, 64 + 64 + 32);
   EXPECT_TRUE(found.proven);
 }
 
 TEST_F(ScheduleJob, WeightsStayForGoodOnlyInASteadyState) {
-  const Count once = offchip_bytes(schedule(kResidual, "4 KiB").found.total.bill);
+  const Count once = offchip_bytes(schedule(kResidual, "4 KiB").found.total.sums);
   EXPECT_EQ(
-      offchip_bytes(
-          schedule(kResidual, "4 KiB", {.aim = Aim::energy, .steady = true}).found.total.bill),
+      offchip_bytes(schedule(kResidual, "4 KiB", {.objective = Objective::energy, .steady = true})
+                        .found.total.sums),
       once - 48);
 }
 
 TEST_F(ScheduleJob, TheCurveFallsAsTheBufferGrows) {
-  const auto curve = schedule(kResidual, "1 KiB", {.aim = Aim::energy, .curve = true}).found.curve;
+  const auto curve =
+      schedule(kResidual, "1 KiB", {.objective = Objective::energy, .curve = true}).found.curve;
   ASSERT_EQ(curve.size(), 8);
   for (std::size_t i = 1; i < curve.size(); ++i) {
-    EXPECT_LE(curve[i].bill.cost.energy_pj, curve[i - 1].bill.cost.energy_pj);
+    EXPECT_LE(curve[i].sums.cost.energy_pj, curve[i - 1].sums.cost.energy_pj);
   }
-  EXPECT_GT(offchip_bytes(curve.front().bill), 2 * offchip_bytes(curve.back().bill));
+  EXPECT_GT(offchip_bytes(curve.front().sums), 2 * offchip_bytes(curve.back().sums));
 }
 
 TEST_F(ScheduleJob, PaddingAndViewsAreFreeAndATransposeCostsWhatItMoves) {
@@ -110,9 +110,9 @@ layers:
   - {name: mystery, op: Custom, inputs: [conv], outputs: [y]}
 )",
                                          "1 KiB");
-  EXPECT_EQ(result.found.flow.step_count(), 3);
-  EXPECT_EQ(offchip_bytes(result.found.layer_by_layer.bill), (3 * 16) + 3 + 16);
-  EXPECT_EQ(offchip_bytes(result.found.total.bill), 16 + 3 + 16);
+  EXPECT_EQ(result.found.graph.step_count(), 3);
+  EXPECT_EQ(offchip_bytes(result.found.layer_by_layer.sums), (3 * 16) + 3 + 16);
+  EXPECT_EQ(offchip_bytes(result.found.total.sums), 16 + 3 + 16);
   ASSERT_EQ(result.not_modelled.size(), 1);
   EXPECT_EQ(result.not_modelled[0].name, "mystery");
 }
@@ -122,8 +122,8 @@ TEST_F(ScheduleJob, ScoresNeverLeaveTheChip) {
   job = load_job({{"bert-base"}, {save("chip.yaml", replaced(kChip, "SIZE", "3 KiB"))}}, options,
                  notices);
   const ScheduleResult result =
-      schedule_job(job, {.aim = Aim::energy, .time_limit = 1000}, notices);
-  EXPECT_LT(offchip_bytes(result.found.total.bill), 2 * 64 * 64);
+      schedule_job(job, {.objective = Objective::energy, .time_limit = 1000}, notices);
+  EXPECT_LT(offchip_bytes(result.found.total.sums), 2 * 64 * 64);
   EXPECT_TRUE(evaluate_schedule(job, save("saved.yaml", saved_text(result)), true).replayed);
 }
 
@@ -137,27 +137,27 @@ layers:
 
 TEST_F(ScheduleJob, AFeedForwardPairFusesAlongItsHiddenDimension) {
   const ScheduleResult result = schedule(kFeedForward, "200 B");
-  const sched::Group& group = result.found.schedule.groups.back();
-  EXPECT_THAT(tiling_text(result.found.flow, group.decision), HasSubstr("h by"));
+  const schedule::Group& group = result.found.schedule.groups.back();
+  EXPECT_THAT(tiling_text(result.found.graph, group.decision), HasSubstr("h by"));
   EXPECT_EQ(group.buffers.back().size, 8 * 2 * 32);
-  EXPECT_EQ(result.found.total.bill.macs, 2 * 8 * 64 * 2);
+  EXPECT_EQ(result.found.total.sums.macs, 2 * 8 * 64 * 2);
   const std::string text = saved_text(result);
   EXPECT_THAT(text, AllOf(HasSubstr("sums: down/sums"), HasSubstr("part: last")));
   EXPECT_EQ(saved_text(evaluate_schedule(job, save("saved.yaml", text), true)), text);
 }
 
 TEST_F(ScheduleJob, TheReplayMissesNoTermOfACutReduction) {
-  const sched::Scheduled found = schedule(kFeedForward, "200 B").found;
-  sched::Schedule skipping = found.schedule;
-  for (sched::Stage& stage : skipping.groups.back().stages) {
-    std::vector<sched::Span>& spans = stage.slicings.back().spans;
+  const schedule::Scheduled found = schedule(kFeedForward, "200 B").found;
+  schedule::Schedule skipping = found.schedule;
+  for (schedule::Stage& stage : skipping.groups.back().stages) {
+    std::vector<schedule::Span>& spans = stage.slicings.back().spans;
     --spans[spans.size() > 2 ? 1 : 0].tiles;
   }
-  EXPECT_THROW(replay(found.flow, skipping), Infeasible);
-  sched::Schedule colliding = found.schedule;
-  std::vector<sched::Block>& buffers = colliding.groups.back().buffers;
+  EXPECT_THROW(replay(found.graph, skipping), Infeasible);
+  schedule::Schedule colliding = found.schedule;
+  std::vector<schedule::Block>& buffers = colliding.groups.back().buffers;
   buffers.front().offset = buffers.back().offset;
-  EXPECT_THROW(replay(found.flow, colliding), Infeasible);
+  EXPECT_THROW(replay(found.graph, colliding), Infeasible);
 }
 
 TEST_F(ScheduleJob, ImportedLayersReadTheTemporariesOfTheirOperator) {
@@ -167,12 +167,12 @@ TEST_F(ScheduleJob, ImportedLayersReadTheTemporariesOfTheirOperator) {
        {"onnx/gpt2_tiny_fused.onnx", "onnx/tinyvit_demo.onnx", "tflite/kws_ref_model.tflite"}) {
     job = load_job({{(shared_folder() / "peers" / model).string()}, {"edge"}},
                    std::exchange(options, {}), notices);
-    const sched::Dataflow flow = sched::lower(job.network, *job.chip);
+    const schedule::StepGraph graph = schedule::lower(job.network, *job.chip);
     int temporaries = 0;
-    for (const sched::Step& step : flow.steps) {
+    for (const schedule::Step& step : graph.steps) {
       for (int o = 0; o < step.mapped; ++o) {
         if (step.layer.operands[o].tensor >= 0) continue;
-        const sched::Value& value = flow.values[step.accesses[o].value];
+        const schedule::Value& value = graph.values[step.accesses[o].value];
         EXPECT_TRUE(value.movable) << value.name;
         ++temporaries;
       }
@@ -190,7 +190,7 @@ layers:
   - {name: down, einsum: "O[t] += W[k] * I[k,t]", sizes: {t: 32, k: 16}, from: {I: turned}}
 )",
                                          "200 B");
-  EXPECT_EQ(offchip_bytes(result.found.total.bill), 32 + 16 + 16 + 32);
+  EXPECT_EQ(offchip_bytes(result.found.total.sums), 32 + 16 + 16 + 32);
   EXPECT_TRUE(evaluate_schedule(job, save("saved.yaml", saved_text(result)), true).replayed);
 }
 
@@ -201,12 +201,12 @@ TEST_F(ScheduleJob, ATileBorrowsTheNestOfItsWholeLayer) {
     MapRequest tile{whole.problem};
     tile.problem.layer.dimensions[0].size = rows;
     tile.problem.tops = {0, 1, 0};
-    const MappedLayer borrowed = sched::borrow_nest(tile, {}, whole.nest).value();
+    const MappedLayer borrowed = schedule::borrow_nest(tile, {}, whole.nest).value();
     EXPECT_EQ(borrowed.cost.traffic.points, rows * 8 * 3);
     EXPECT_EQ(borrowed.nest.marks[1].front().memory, 1);
     EXPECT_FALSE(borrowed.proven);
     tile.constraints.divisors = true;
-    EXPECT_FALSE(sched::borrow_nest(tile, {}, whole.nest));
+    EXPECT_FALSE(schedule::borrow_nest(tile, {}, whole.nest));
   }
 }
 
@@ -215,15 +215,15 @@ TEST_F(ScheduleJob, FusionFitsAMemoryThatLayerByLayerOverfills) {
   job = load(kResidual, replaced(chip, "SIZE", "400 B"));
   EXPECT_LE(schedule_job(job, {}, notices).found.total.peak_bytes, 400 - 64);
   job = load(kResidual, replaced(chip, "SIZE", "200 B"));
-  EXPECT_THROW(schedule_job(job, {.aim = Aim::memory}, notices), Infeasible);
+  EXPECT_THROW(schedule_job(job, {.objective = Objective::memory}, notices), Infeasible);
 }
 
 TEST_F(ScheduleJob, ASavedScheduleReadsBackToTheSameCost) {
   const ScheduleResult result = schedule(kResidual, "200 B");
   const std::string text = saved_text(result);
   const ScheduleResult again = evaluate_schedule(job, save("saved.yaml", text), true);
-  EXPECT_EQ(again.found.total.bill.cost.energy_pj, result.found.total.bill.cost.energy_pj);
-  EXPECT_EQ(again.found.total.bill.cost.cycles, result.found.total.bill.cost.cycles);
+  EXPECT_EQ(again.found.total.sums.cost.energy_pj, result.found.total.sums.cost.energy_pj);
+  EXPECT_EQ(again.found.total.sums.cost.cycles, result.found.total.sums.cost.cycles);
   EXPECT_EQ(saved_text(again), text);
 }
 
@@ -260,9 +260,9 @@ TEST_F(ScheduleJob, BranchesAndTheirConcatenationStayOnChip) {
   job = load_job({{(shared_folder() / "reports/branches.onnx").string()},
                   {(shared_folder() / "reports/chip_lanes.yaml").string()}},
                  options, notices);
-  const sched::Scheduled found = schedule_job(job, {}, notices).found;
-  EXPECT_EQ(found.total.bill.macs, 2880);
-  EXPECT_EQ(offchip_bytes(found.total.bill), 1184);
+  const schedule::Scheduled found = schedule_job(job, {}, notices).found;
+  EXPECT_EQ(found.total.sums.macs, 2880);
+  EXPECT_EQ(offchip_bytes(found.total.sums), 1184);
   EXPECT_EQ(found.least_offchip_bits / 8, 1184);
 }
 

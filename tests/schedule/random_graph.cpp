@@ -6,7 +6,7 @@
 
 #include "core/workload/einsum.h"
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 namespace {
 
 using Shape = std::vector<Count>;
@@ -246,4 +246,4 @@ Architecture random_small_chip(Random& random, Count most_buffer_bytes) {
   return chip;
 }
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

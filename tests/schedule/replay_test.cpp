@@ -10,40 +10,42 @@
 #include "sim/schedule_simulator.h"
 #include "support/effort.h"
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 namespace {
 
-Scheduled random_schedule(int seed, Aim aim, double seconds = 1000) {
+Scheduled random_schedule(int seed, Objective objective, double seconds = 1000) {
   Random random(seed);
   const Network network = random_graph(random, random.between(2, 7), 9);
   return find_schedule(lower(network, random_small_chip(random, 250)),
-                       {.aim = aim,
-                        .steady = aim != Aim::memory && seed % 7 == 0,
+                       {.objective = objective,
+                        .steady = objective != Objective::memory && seed % 7 == 0,
                         .threads = 1,
                         .time_limit = seconds,
                         .proof_effort = 0});
 }
 
-double value_of(const Figures& figures, Aim aim) {
-  const auto [energy, cycles] = figures.bill.cost;
-  if (aim == Aim::memory) return static_cast<double>(figures.peak_bytes);
-  return aim == Aim::energy ? energy : aim == Aim::cycles ? cycles : energy * cycles;
+double value_of(const Figures& figures, Objective objective) {
+  const auto [energy, cycles] = figures.sums.cost;
+  if (objective == Objective::memory) return static_cast<double>(figures.peak_bytes);
+  return objective == Objective::energy   ? energy
+         : objective == Objective::cycles ? cycles
+                                          : energy * cycles;
 }
 
 void count_features(const Scheduled& found, std::map<std::string, int>& seen) {
   for (const Block& home : found.schedule.homes) {
-    const Value& value = found.flow.values[home.value];
+    const Value& value = found.graph.values[home.value];
     if (home.memory == kNone || home.memory == value.offchip) continue;
     ++seen[value.storage == Storage::constant ? "constant for good" : "resident"];
   }
-  for (const Step& step : found.flow.steps) {
+  for (const Step& step : found.graph.steps) {
     if (step.mapped > 0 && std::ssize(step.accesses) > step.mapped) ++seen["rider with an operand"];
   }
   for (const Group& group : found.schedule.groups) {
     if (group.decision.loops.size() == 2) ++seen["two loops"];
     if (group.stages.back().sums_home != kNone) ++seen["cut reduction"];
     for (int s = group.decision.first; s < group.decision.last; ++s) {
-      if (found.flow.steps[s].layer.op == "Transpose") ++seen["tiled transpose"];
+      if (found.graph.steps[s].layer.op == "Transpose") ++seen["tiled transpose"];
     }
     if (!group.held.empty()) ++seen["held weights"];
     for (const TileLoop& loop : group.decision.loops)
@@ -58,15 +60,15 @@ TEST_P(Replay, AgreesOnRandomGraphsAndIsNeverWorseThanLayerByLayer) {
   std::map<std::string, int> seen;
   for (int seed = GetParam() * graphs; seed < (GetParam() + 1) * graphs; ++seed) {
     SCOPED_TRACE(seed);
-    const Aim aim = kAims[seed % kAims.size()];
-    const Scheduled found = random_schedule(seed, aim);
+    const Objective objective = kScheduleObjectives[seed % kScheduleObjectives.size()];
+    const Scheduled found = random_schedule(seed, objective);
     Movement moved;
-    ASSERT_NO_THROW(moved = replay(found.flow, found.schedule));
-    ASSERT_TRUE(moved == found.total.bill.movement);
-    ASSERT_EQ(find_misplacement(found.flow, found.schedule), std::nullopt);
-    ASSERT_LE(value_of(found.total, aim), value_of(found.layer_by_layer, aim));
+    ASSERT_NO_THROW(moved = replay(found.graph, found.schedule));
+    ASSERT_TRUE(moved == found.total.sums.movement);
+    ASSERT_EQ(find_misplacement(found.graph, found.schedule), std::nullopt);
+    ASSERT_LE(value_of(found.total, objective), value_of(found.layer_by_layer, objective));
     ASSERT_GE(moved.offchip_bits, found.least_offchip_bits);
-    ASSERT_GE(found.total.bill.macs, found.layer_by_layer.bill.macs);
+    ASSERT_GE(found.total.sums.macs, found.layer_by_layer.sums.macs);
     count_features(found, seen);
   }
   if (cut_short()) return;
@@ -94,14 +96,15 @@ TEST(RealChips, SchedulesReplayAndGivePaddedAxesTheirRoom) {
       if (memory != nullptr && memory->size < 8 * 128) memory->layouts = {};
       if (memory != nullptr && memory->size < 8 * 128) memory->compression = {};
     }
-    const Aim aim = kAims[seed % kAims.size()];
+    const Objective objective = kScheduleObjectives[seed % kScheduleObjectives.size()];
     const Scheduled found = find_schedule(
-        lower(network, chip), {.aim = aim, .threads = 1, .time_limit = 1000, .proof_effort = 0});
-    ASSERT_TRUE(replay(found.flow, found.schedule) == found.total.bill.movement);
-    ASSERT_EQ(find_misplacement(found.flow, found.schedule), std::nullopt);
-    ASSERT_LE(value_of(found.total, aim), value_of(found.layer_by_layer, aim));
+        lower(network, chip),
+        {.objective = objective, .threads = 1, .time_limit = 1000, .proof_effort = 0});
+    ASSERT_TRUE(replay(found.graph, found.schedule) == found.total.sums.movement);
+    ASSERT_EQ(find_misplacement(found.graph, found.schedule), std::nullopt);
+    ASSERT_LE(value_of(found.total, objective), value_of(found.layer_by_layer, objective));
     for (const Block& home : found.schedule.homes) {
-      const Value& value = found.flow.values[home.value];
+      const Value& value = found.graph.values[home.value];
       padded += home.size >= value.elements() * value.bits + 128 ? 1 : 0;
     }
   }
@@ -113,10 +116,11 @@ TEST(OutOfTime, KernelsBorrowNestsThatReplay) {
   int fused = 0;
   for (int seed = 0; seed < 120; ++seed) {
     SCOPED_TRACE(seed);
-    const Scheduled found = random_schedule(seed, kAims[seed % kAims.size()], 0);
-    ASSERT_TRUE(replay(found.flow, found.schedule) == found.total.bill.movement);
-    ASSERT_EQ(find_misplacement(found.flow, found.schedule), std::nullopt);
-    fused += std::ssize(found.schedule.groups) < found.flow.step_count() ? 1 : 0;
+    const Scheduled found =
+        random_schedule(seed, kScheduleObjectives[seed % kScheduleObjectives.size()], 0);
+    ASSERT_TRUE(replay(found.graph, found.schedule) == found.total.sums.movement);
+    ASSERT_EQ(find_misplacement(found.graph, found.schedule), std::nullopt);
+    fused += std::ssize(found.schedule.groups) < found.graph.step_count() ? 1 : 0;
   }
   EXPECT_GT(fused, 20);
 }
@@ -127,13 +131,13 @@ template <class Spoil>
 std::pair<int, int> spoiled(Spoil spoil) {
   std::pair<int, int> counts;
   for (int seed = 0; seed < 30; ++seed) {
-    Scheduled found = random_schedule(seed, Aim::memory);
+    Scheduled found = random_schedule(seed, Objective::memory);
     const auto group = std::ranges::find_if(found.schedule.groups,
                                             [](const Group& own) { return !own.buffers.empty(); });
     if (group == found.schedule.groups.end() || !spoil(found, *group)) continue;
     ++counts.first;
     try {
-      replay(found.flow, found.schedule);
+      replay(found.graph, found.schedule);
     } catch (const Infeasible&) {
       ++counts.second;
     }
@@ -144,7 +148,7 @@ std::pair<int, int> spoiled(Spoil spoil) {
 TEST(ReplayFaults, ABufferOnTheGroupsResult) {
   const auto [changed, refused] = spoiled([](Scheduled& found, Group& group) {
     const Block& result =
-        found.schedule.homes[found.flow.steps[group.decision.last].accesses[0].value];
+        found.schedule.homes[found.graph.steps[group.decision.last].accesses[0].value];
     group.buffers.back().offset = result.offset;
     return group.buffers.back().memory == result.memory;
   });
@@ -164,12 +168,12 @@ TEST(ReplayFaults, AWindowThatIsTooSmall) {
 TEST(ReplayFaults, ATileThatIsLeftOut) {
   const auto [changed, refused] = spoiled([](Scheduled& found, Group& group) {
     --group.stages.back().slicings[0].spans.back().tiles;
-    const int result = found.flow.steps[group.decision.last].accesses[0].value;
-    return found.flow.values[result].last == found.flow.step_count();
+    const int result = found.graph.steps[group.decision.last].accesses[0].value;
+    return found.graph.values[result].last == found.graph.step_count();
   });
   EXPECT_GT(changed, 2);
   EXPECT_EQ(refused, changed);
 }
 
 }  // namespace
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

@@ -84,10 +84,10 @@ TEST_P(Objectives, LayersAndTheirBranchesShareThreadsAndEndAsOnOne) {
   EXPECT_EQ(last.finished, last.distinct);
   int compared = 0;
   for (std::size_t i = 0; i < requests.size(); ++i) {
-    ASSERT_EQ(alone[i].index(), together[i].index());
-    const auto* one = std::get_if<MappedLayer>(&alone[i]);
-    if (one == nullptr) continue;
-    EXPECT_EQ(one->nest, std::get<MappedLayer>(together[i]).nest) << describe(requests[i].problem);
+    ASSERT_EQ(alone[i].status(), together[i].status());
+    const std::optional<MappedLayer>& one = alone[i].answer;
+    if (!one) continue;
+    EXPECT_EQ(one->nest, together[i].answer.value().nest) << describe(requests[i].problem);
     ++compared;
   }
   EXPECT_GT(compared, requests.size() / 4);
@@ -131,12 +131,12 @@ TEST_F(Threads, AScheduleIsAsOnOne) {
   const Job job = load(kNetwork, kChip);
   int searches = 0;
   const auto energy = [&](int threads) {
-    const sched::ScheduleOptions how{.aim = sched::Aim::energy,
-                                     .threads = threads,
-                                     .time_limit = kAmpleSeconds,
-                                     .progress = [&](int so_far) { searches = so_far; },
-                                     .proof_effort = 20};
-    return schedule_job(job, how, notices).found.total.bill.cost.energy_pj;
+    const schedule::ScheduleOptions how{.objective = Objective::energy,
+                                        .threads = threads,
+                                        .time_limit = kAmpleSeconds,
+                                        .progress = [&](int so_far) { searches = so_far; },
+                                        .proof_effort = 20};
+    return schedule_job(job, how, notices).found.total.sums.cost.energy_pj;
   };
   EXPECT_EQ(energy(0), energy(1));
   EXPECT_GT(searches, 3);
@@ -200,12 +200,13 @@ TEST_F(Threads, AStoppedMapperGivesAMappingOfEachLayer) {
 TEST_F(Threads, AStoppedSchedulerGivesASchedule) {
   const Job job = load(kHardNetwork, kChip);
   const Interrupter interrupter;
-  const sched::Scheduled found =
+  const schedule::Scheduled found =
       schedule_job(
-          job, {.aim = sched::Aim::energy, .time_limit = kAmpleSeconds, .stop = &interrupter.stop},
+          job,
+          {.objective = Objective::energy, .time_limit = kAmpleSeconds, .stop = &interrupter.stop},
           notices)
           .found;
-  EXPECT_LE(found.total.bill.cost.energy_pj, found.layer_by_layer.bill.cost.energy_pj);
+  EXPECT_LE(found.total.sums.cost.energy_pj, found.layer_by_layer.sums.cost.energy_pj);
 }
 
 TEST_F(Threads, AStoppedSweepSaysSo) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 
 Count Value::elements() const {
   Count elements = 1;
@@ -25,7 +25,7 @@ double Value::paid_share(int memory) const {
          stored[memory].packed;
 }
 
-int Dataflow::bits_in(int value, int memory) const {
+int StepGraph::bits_in(int value, int memory) const {
   const Value& held = values[value];
   int widest = 0;
   for (const Role role : kRoles) {
@@ -46,4 +46,4 @@ Count Group::tiles() const {
   return tiles;
 }
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

@@ -5,9 +5,9 @@
 #include "core/mapping/nest.h"
 #include "core/schedule/step_graph.h"
 
-// How a dataflow runs: in groups of steps, each tile after tile. Offsets and sizes are in bits, or
-// in elements in a memory that counts those.
-namespace tilewright::sched {
+// How a step graph runs: in groups of steps, each tile after tile. Offsets and sizes are in bits,
+// or in elements in a memory that counts those.
+namespace tilewright::schedule {
 
 // A loop over tiles of a group's result.
 struct TileLoop {
@@ -48,7 +48,7 @@ struct Slicing {
 // partial sums alone, as the rest lies in the value's own block.
 struct TileSlot {
   int operand = 0;
-  int memory = 0;  // In Dataflow::memories, as are all memories in this file.
+  int memory = 0;  // In StepGraph::memories, as are all memories in this file.
   Count offset = 0;
   Count size = 0;
   bool operator==(const TileSlot&) const = default;
@@ -63,7 +63,7 @@ struct Kernel {
   std::vector<TileSlot> slots;
   // Where a loop cuts the reduction: it adds the sums so far, which are a direct operand.
   bool resumes = false;
-  // Likewise: it writes those sums in place of its output, and nothing rides on it yet.
+  // Where a loop cuts the reduction: it writes its sums in place of its output, with no epilogue.
   bool suspends = false;
 
   int value_of(const Step& step, int operand) const {
@@ -114,4 +114,4 @@ struct Movement {
   bool operator==(const Movement&) const = default;
 };
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

@@ -7,7 +7,7 @@
 #include "core/workload/network.h"
 
 // A network as the scheduler sees it on one chip: values, and the steps that read and write them.
-namespace tilewright::sched {
+namespace tilewright::schedule {
 
 inline constexpr int kNone = -1;
 
@@ -24,7 +24,7 @@ struct Value {
   int bits = 0;
   Storage storage = Storage::activation;
   RoleSet roles;               // In which layers use it.
-  int offchip = kNone;         // In Dataflow::memories: where it lies unless it is kept on chip.
+  int offchip = kNone;         // In StepGraph::memories: where it lies unless it is kept on chip.
   std::vector<int> hosts;      // The memories on chip that all its users reach, outermost first.
   int first = kNone;           // The step that writes it; kNone when it is there before the run.
   int last = kNone;            // Its last use; the number of steps when it outlives the run.
@@ -55,10 +55,10 @@ struct Step {
   std::vector<Access> accesses;  // Per operand.
   Problem problem;               // Of the mapped operands.
   Constraints constraints;
-  std::vector<int> memories;  // Per memory of the problem, its place in Dataflow::memories.
-  std::vector<std::string> riders;
-  double rider_pj = 0;            // For each element of the output, as are the next two.
-  double rider_cycles = 0;        // Of the riders on the layer's own compute unit.
+  std::vector<int> memories;  // Per memory of the problem, its place in StepGraph::memories.
+  std::vector<std::string> epilogues;
+  double epilogue_pj = 0;         // For each element of the output.
+  double epilogue_cycles = 0;     // Of the epilogues on the layer's own compute unit.
   double side_cycles = 0;         // Of those on the busiest other unit, which works alongside.
   std::vector<int> opaque_reads;  // The values of an operator that is not modelled.
   std::vector<int> opaque_writes;
@@ -67,7 +67,7 @@ struct Step {
   bool opaque() const { return layer.operands.empty(); }
 };
 
-struct Dataflow {
+struct StepGraph {
   std::vector<Memory> memories;  // The chip's main ones in order, then those of its side units.
   // Per memory, the bits that values and tiles share there. Empty where it holds tiles alone,
   // since it has several instances or counts elements.
@@ -85,4 +85,4 @@ struct Dataflow {
   int bits_in(int value, int memory) const;
 };
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

@@ -10,15 +10,15 @@
 #include "io/text/file.h"
 #include "model/cost.h"
 #include "model/validity.h"
+#include "schedule/fusion/layout.h"
 #include "schedule/fusion/loads.h"
 #include "schedule/graph/lowering.h"
-#include "schedule/search/kernel_mapper.h"
 
 namespace tilewright {
 namespace {
 
 using native::optional;
-using sched::kNone;
+using schedule::kNone;
 
 constexpr Count kMostOffset = Count{1} << 56;
 const char* const kRemedy = "give the workload, chip and flags for which the schedule was made";
@@ -63,25 +63,25 @@ Constraints rules_of_arrays(const Constraints& chip) {
 
 class Reader {
  public:
-  Reader(const Yaml& root, const sched::Dataflow& flow, const Architecture& chip)
-      : root_(root), flow_(flow), chip_(chip), homes_(sched::offchip_homes(flow)) {
-    for (const Memory& memory : flow.memories) memories_.push_back(memory.name);
-    for (int v = 0; v < std::ssize(flow.values); ++v) values_[flow.values[v].name] = v;
+  Reader(const Yaml& root, const schedule::StepGraph& graph, const Architecture& chip)
+      : root_(root), graph_(graph), chip_(chip), homes_(schedule::offchip_homes(graph)) {
+    for (const Memory& memory : graph.memories) memories_.push_back(memory.name);
+    for (int v = 0; v < std::ssize(graph.values); ++v) values_[graph.values[v].name] = v;
   }
 
-  sched::Schedule read() {
+  schedule::Schedule read() {
     const std::vector<Yaml> groups = root_.at("groups").items();
-    std::vector<sched::Decision> decisions;
+    std::vector<schedule::Decision> decisions;
     int next = 0;
     for (const Yaml& group : groups) decisions.push_back(read_steps(group, next));
-    if (next < flow_.step_count()) {
-      root_.at("groups").fail(fmt::format("no group runs '{}'", flow_.steps[next].layer.name),
+    if (next < graph_.step_count()) {
+      root_.at("groups").fail(fmt::format("no group runs '{}'", graph_.steps[next].layer.name),
                               "check that the file is whole");
     }
     for (const Yaml& tensor : optional(root_, "tensors").items()) read_home(tensor);
     for (std::size_t g = 0; g < groups.size(); ++g) read_decision(groups[g], decisions[g]);
 
-    auto schedule = lay_out(flow_, decisions, homes_, sched::capacities_of(flow_));
+    auto schedule = lay_out(graph_, decisions, homes_, schedule::capacities_of(graph_));
     if (!schedule) refuse(groups, decisions);
     read_offsets(optional(root_, "tensors"), schedule->homes);
     for (std::size_t g = 0; g < groups.size(); ++g) read_group(groups[g], schedule->groups[g]);
@@ -90,12 +90,13 @@ class Reader {
 
  private:
   [[noreturn]] void refuse(const std::vector<Yaml>& groups,
-                           const std::vector<sched::Decision>& decisions) const {
+                           const std::vector<schedule::Decision>& decisions) const {
     int refused = 0;
-    if (!lay_out(flow_, decisions, homes_, sched::Room(memories_.size(), kUnlimited), &refused)) {
+    if (!lay_out(graph_, decisions, homes_, schedule::Room(memories_.size(), kUnlimited),
+                 &refused)) {
       groups[refused].fail("these steps cannot run as this group says", kRemedy);
     }
-    lay_out(flow_, decisions, homes_, sched::capacities_of(flow_), &refused);
+    lay_out(graph_, decisions, homes_, schedule::capacities_of(graph_), &refused);
     throw Infeasible(groups[refused].where(),
                      "the tensors and buffers that are live in this group overfill a memory",
                      "schedule the workload for this chip");
@@ -115,7 +116,7 @@ class Reader {
 
   void read_home(const Yaml& tensor) {
     const int id = value_of(tensor);
-    const sched::Value& value = flow_.values[id];
+    const schedule::Value& value = graph_.values[id];
     const int memory = homes_[id] = memory_of(tensor);
     const bool may_stay = value.movable || value.storage == Storage::constant;
     if (memory == value.offchip || (may_stay && std::ranges::count(value.hosts, memory) > 0))
@@ -124,11 +125,11 @@ class Reader {
                 fmt::format("leave it in '{}'", memories_[value.offchip]));
   }
 
-  sched::Decision read_steps(const Yaml& group, int& next) const {
+  schedule::Decision read_steps(const Yaml& group, int& next) const {
     const int first = next;
     for (const Yaml& step : group.at("steps").items()) {
       const std::string name = step.at("name").text();
-      if (next == flow_.step_count() || name != flow_.steps[next].layer.name) {
+      if (next == graph_.step_count() || name != graph_.steps[next].layer.name) {
         step.fail(fmt::format("'{}' is not the workload's next step", name), kRemedy);
       }
       ++next;
@@ -137,8 +138,8 @@ class Reader {
     return {first, next - 1};
   }
 
-  void read_decision(const Yaml& group, sched::Decision& decision) const {
-    const Layer& sink = flow_.steps[decision.last].layer;
+  void read_decision(const Yaml& group, schedule::Decision& decision) const {
+    const Layer& sink = graph_.steps[decision.last].layer;
     for (const Yaml& loop : optional(group, "loops").items()) {
       const std::optional<int> dimension = sink.find_dimension(loop.at("dimension").text());
       if (!dimension || decision.loops.size() == 2) {
@@ -149,31 +150,31 @@ class Reader {
                                 loop.at("halo").choice({"keep", "recompute"}) == 0});
     }
     for (const Yaml& buffer : optional(group, "buffers").items()) {
-      if (memory_of(buffer) != flow_.values[value_of(buffer)].offchip) {
+      if (memory_of(buffer) != graph_.values[value_of(buffer)].offchip) {
         decision.buffer_memory = memory_of(buffer);
       }
     }
     decision.holds_weights = group.has("held");
-    for (const int result : newborn(flow_, decision.last)) {
-      if (homes_[result] != flow_.values[result].offchip) decision.result_memory = homes_[result];
+    for (const int result : newborn(graph_, decision.last)) {
+      if (homes_[result] != graph_.values[result].offchip) decision.result_memory = homes_[result];
     }
   }
 
-  void read_offsets(const Yaml& list, std::vector<sched::Block>& blocks) const {
+  void read_offsets(const Yaml& list, std::vector<schedule::Block>& blocks) const {
     std::map<int, Count> offsets;
     for (const Yaml& entry : list.items()) {
       offsets[value_of(entry)] = 8 * entry.at("offset").count(0, kMostOffset);
     }
-    for (sched::Block& block : blocks) block.offset = offsets[block.value];
+    for (schedule::Block& block : blocks) block.offset = offsets[block.value];
   }
 
-  void read_group(const Yaml& entry, sched::Group& group) const {
+  void read_group(const Yaml& entry, schedule::Group& group) const {
     read_offsets(optional(entry, "buffers"), group.buffers);
     read_offsets(optional(entry, "held"), group.held);
     const std::vector<Yaml> steps = entry.at("steps").items();
     for (std::size_t s = 0; s < steps.size(); ++s) {
-      const sched::Step& step = flow_.steps[group.decision.first + s];
-      std::vector<sched::Kernel>& kernels = group.stages[s].kernels;
+      const schedule::Step& step = graph_.steps[group.decision.first + s];
+      std::vector<schedule::Kernel>& kernels = group.stages[s].kernels;
       const std::vector<Yaml> given = optional(steps[s], "kernels").items();
       if (given.size() != kernels.size()) {
         steps[s].fail(fmt::format("'{}' has {} kernels, but its tiles have {} shapes",
@@ -186,7 +187,7 @@ class Reader {
     }
   }
 
-  void read_kernel(const Yaml& entry, const sched::Step& step, sched::Kernel& kernel) const {
+  void read_kernel(const Yaml& entry, const schedule::Step& step, schedule::Kernel& kernel) const {
     Mapping mapping{.layer = step.layer.name, .where = entry.at("nest").where()};
     for (const native::NestItem& item : native::read_rules(entry, chip_).nest) {
       if (item.mark) mapping.nest.emplace_back(*item.mark);
@@ -200,7 +201,7 @@ class Reader {
     kernel.nest = resolve(kernel.problem, mapping);
     const Traffic traffic = evaluate(kernel.problem, kernel.nest).traffic;
     require_valid(kernel.problem, kernel.nest, traffic, rules_of_arrays(step.constraints));
-    kernel.slots = slots_of(flow_, step, kernel.problem, traffic);
+    kernel.slots = slots_of(graph_, step, kernel.problem, traffic);
     const std::vector<Yaml> tiles = optional(entry, "tiles").items();
     for (std::size_t t = 0; t < std::min(tiles.size(), kernel.slots.size()); ++t) {
       kernel.slots[t].offset = tiles[t].at("offset").count(0, kMostOffset);
@@ -208,9 +209,9 @@ class Reader {
   }
 
   const Yaml& root_;
-  const sched::Dataflow& flow_;
+  const schedule::StepGraph& graph_;
   const Architecture& chip_;
-  sched::Homes homes_;
+  schedule::Homes homes_;
   native::Keys memories_;
   std::map<std::string, int> values_;
 };
@@ -233,11 +234,11 @@ SavedSchedule read_schedule(const std::string& path, const Network& network,
   const YamlFile file = read_yaml(path);
   const Yaml& root = native::open_root(
       file, {"version", "network", "chip", "free_fusions", "loads", "tensors", "groups"});
-  SavedSchedule saved{sched::lower(network, chip)};
-  if (root.at("free_fusions").flag()) saved.flow = with_free_fusions(std::move(saved.flow));
-  if (root.at("loads").flag()) saved.flow = with_loads(std::move(saved.flow));
-  saved.schedule = Reader(root, saved.flow, chip).read();
-  const Yaml expected = parse_yaml(write_schedule("", "", saved.flow, saved.schedule), path).root;
+  SavedSchedule saved{schedule::lower(network, chip)};
+  if (root.at("free_fusions").flag()) saved.graph = with_free_fusions(std::move(saved.graph));
+  if (root.at("loads").flag()) saved.graph = with_loads(std::move(saved.graph));
+  saved.schedule = Reader(root, saved.graph, chip).read();
+  const Yaml expected = parse_yaml(write_schedule("", "", saved.graph, saved.schedule), path).root;
   for (const char* key : {"tensors", "groups"}) {
     if (expected.has(key)) require_agreement(root.at(key), expected.at(key));
   }

@@ -8,14 +8,14 @@ namespace tilewright {
 
 // The whole text of a schedule file, with its version.
 std::string write_schedule(const std::string& network, const std::string& chip,
-                           const sched::Dataflow& flow, const sched::Schedule& schedule);
+                           const schedule::StepGraph& graph, const schedule::Schedule& schedule);
 
 // Whether a regular file holds a schedule, as opposed to mappings.
 bool is_schedule_file(const std::string& path);
 
 struct SavedSchedule {
-  sched::Dataflow flow;
-  sched::Schedule schedule;
+  schedule::StepGraph graph;
+  schedule::Schedule schedule;
 };
 
 // The file gives the decisions, the nests and the offsets; the rest of it must agree with what

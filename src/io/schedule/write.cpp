@@ -16,17 +16,17 @@ std::string number_list(const std::vector<Count>& numbers) {
   return fmt::format("[{}]", fmt::join(numbers, ", "));
 }
 
-Lines block_lines(const sched::Dataflow& flow, const std::vector<sched::Block>& blocks) {
+Lines block_lines(const schedule::StepGraph& graph, const std::vector<schedule::Block>& blocks) {
   Lines lines;
-  for (const sched::Block& block : blocks) {
-    if (block.memory == sched::kNone) continue;
-    const sched::Value& value = flow.values[block.value];
+  for (const schedule::Block& block : blocks) {
+    if (block.memory == schedule::kNone) continue;
+    const schedule::Value& value = graph.values[block.value];
     lines.push_back(Fields{}
                         .add_text("name", value.name)
-                        .add_text("memory", flow.memories[block.memory].name)
+                        .add_text("memory", graph.memories[block.memory].name)
                         .add("offset", std::to_string(block.offset / 8))
                         .add("size", std::to_string(block.size / 8))
-                        .add("bits", std::to_string(flow.bits_in(block.value, block.memory)))
+                        .add("bits", std::to_string(graph.bits_in(block.value, block.memory)))
                         .add("shape", number_list(value.shape))
                         .add_if(block.window != value.shape, "window", number_list(block.window))
                         .flow());
@@ -38,7 +38,7 @@ Fields& add_lines(Fields& fields, const std::string& key, const Lines& lines) {
   return lines.empty() ? fields : fields.add_items(key, lines);
 }
 
-std::string kernel_text(const sched::Dataflow& flow, const sched::Kernel& kernel) {
+std::string kernel_text(const schedule::StepGraph& graph, const schedule::Kernel& kernel) {
   Fields fields;
   fields.add("runs", std::to_string(kernel.runs));
   fields.add_if(kernel.resumes || kernel.suspends, "part",
@@ -54,8 +54,8 @@ std::string kernel_text(const sched::Dataflow& flow, const sched::Kernel& kernel
     fields.add_items("nest", nest_lines(to_mapping(kernel.problem, kernel.nest)));
   }
   Lines tiles;
-  for (const sched::TileSlot& slot : kernel.slots) {
-    const Memory& memory = flow.memories[slot.memory];
+  for (const schedule::TileSlot& slot : kernel.slots) {
+    const Memory& memory = graph.memories[slot.memory];
     tiles.push_back(Fields{}
                         .add_text("operand", kernel.layer.operands[slot.operand].name)
                         .add_text("memory", memory.name)
@@ -67,9 +67,9 @@ std::string kernel_text(const sched::Dataflow& flow, const sched::Kernel& kernel
   return add_lines(fields, "tiles", tiles).block();
 }
 
-std::string slicing_text(const Layer& layer, const sched::Slicing& slicing) {
+std::string slicing_text(const Layer& layer, const schedule::Slicing& slicing) {
   Lines spans;
-  for (const sched::Span& span : slicing.spans) {
+  for (const schedule::Span& span : slicing.spans) {
     spans.push_back(fmt::format("{{first: {}, size: {}, stride: {}, tiles: {}}}", span.first,
                                 span.size, span.stride, span.tiles));
   }
@@ -79,66 +79,67 @@ std::string slicing_text(const Layer& layer, const sched::Slicing& slicing) {
       .block();
 }
 
-std::string step_text(const sched::Dataflow& flow, const sched::Step& step,
-                      const sched::Stage& stage) {
+std::string step_text(const schedule::StepGraph& graph, const schedule::Step& step,
+                      const schedule::Stage& stage) {
   Fields fields;
   fields.add_text("name", step.layer.name)
       .add_text("op", step.layer.op)
-      .add_names("riders", step.riders);
-  if (stage.sums_home != sched::kNone) fields.add_text("sums", flow.values[step.sums].name);
+      .add_names("riders", step.epilogues);
+  if (stage.sums_home != schedule::kNone) fields.add_text("sums", graph.values[step.sums].name);
   Lines operands;
   for (std::size_t o = 0; o < step.accesses.size(); ++o) {
     operands.push_back(Fields{}
                            .add_text("name", step.layer.operands[o].name)
-                           .add_text("tensor", flow.values[step.accesses[o].value].name)
-                           .add_text("memory", flow.memories[stage.homes[o]].name)
+                           .add_text("tensor", graph.values[step.accesses[o].value].name)
+                           .add_text("memory", graph.memories[stage.homes[o]].name)
                            .flow());
   }
   Lines slicings;
-  for (const sched::Slicing& slicing : stage.slicings) {
+  for (const schedule::Slicing& slicing : stage.slicings) {
     slicings.push_back(slicing_text(step.layer, slicing));
   }
   Lines kernels;
-  for (const sched::Kernel& kernel : stage.kernels) kernels.push_back(kernel_text(flow, kernel));
+  for (const schedule::Kernel& kernel : stage.kernels)
+    kernels.push_back(kernel_text(graph, kernel));
   add_lines(fields, "operands", operands);
   add_lines(fields, "slices", slicings);
   return add_lines(fields, "kernels", kernels).block();
 }
 
-std::string group_text(const sched::Dataflow& flow, const sched::Group& group) {
-  const sched::Decision& decision = group.decision;
+std::string group_text(const schedule::StepGraph& graph, const schedule::Group& group) {
+  const schedule::Decision& decision = group.decision;
   Lines loops;
-  for (const sched::TileLoop& loop : decision.loops) {
+  for (const schedule::TileLoop& loop : decision.loops) {
     loops.push_back(
         Fields{}
-            .add_text("dimension", flow.steps[decision.last].layer.dimensions[loop.dimension].name)
+            .add_text("dimension", graph.steps[decision.last].layer.dimensions[loop.dimension].name)
             .add("size", std::to_string(loop.size))
             .add("halo", loop.keeps_halo ? "keep" : "recompute")
             .flow());
   }
   Lines steps;
   for (int s = decision.first; s <= decision.last; ++s) {
-    steps.push_back(step_text(flow, flow.steps[s], group.stages[s - decision.first]));
+    steps.push_back(step_text(graph, graph.steps[s], group.stages[s - decision.first]));
   }
   Fields fields;
   add_lines(fields, "loops", loops);
-  add_lines(fields, "buffers", block_lines(flow, group.buffers));
-  add_lines(fields, "held", block_lines(flow, group.held));
+  add_lines(fields, "buffers", block_lines(graph, group.buffers));
+  add_lines(fields, "held", block_lines(graph, group.held));
   return fields.add_items("steps", steps).block();
 }
 
 }  // namespace
 
 std::string write_schedule(const std::string& network, const std::string& chip,
-                           const sched::Dataflow& flow, const sched::Schedule& schedule) {
+                           const schedule::StepGraph& graph, const schedule::Schedule& schedule) {
   Lines groups;
-  for (const sched::Group& group : schedule.groups) groups.push_back(group_text(flow, group));
+  for (const schedule::Group& group : schedule.groups) groups.push_back(group_text(graph, group));
   Fields fields = native::versioned();
   fields.add_text("network", network)
       .add_text("chip", chip)
-      .add("free_fusions", flow.free_fusions ? "true" : "false")
-      .add("loads", has_loads(flow) ? "true" : "false");
-  add_lines(fields, "tensors", block_lines(flow, schedule.homes));
+      .add("free_fusions", graph.free_fusions ? "true" : "false")
+      .add("loads", has_loads(graph) ? "true" : "false");
+  add_lines(fields, "tensors", block_lines(graph, schedule.homes));
   return (groups.empty() ? fields.add("groups", "[]") : fields.add_items("groups", groups))
              .block() +
          "\n";

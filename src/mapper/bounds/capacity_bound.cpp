@@ -7,14 +7,9 @@
 namespace tilewright::mapper {
 namespace {
 
-// In units of the search's work.
-constexpr std::int64_t kFirstTry = 2000;
-constexpr std::int64_t kPatience = 4;
-constexpr std::int64_t kWait = 50;
-constexpr std::int64_t kWaitForWhole = 5000;
-// Each tier may spend its head start on fronts, and then its share of what the search does.
-constexpr std::array<double, kTiers> kHeadStarts{100'000, 20'000};
-constexpr std::array<double, kTiers> kShares{1, 0.25};
+// Each level may spend its head start on fronts, and then its share of what the search does.
+constexpr std::array<double, kCapacityLevels> kHeadStarts{100'000, 20'000};
+constexpr std::array<double, kCapacityLevels> kShares{1, 0.25};
 
 double round_up_to_power(double count) {
   constexpr std::uint64_t kFraction = (std::uint64_t{1} << 52) - 1;
@@ -31,13 +26,13 @@ bool projects(const Space& space, const Link& link) {
     return false;
   }
   return space.capped[link.operand] == 0 && problem.serves[link.parent] == problem.all_axes() &&
-         (problem.memories[link.parent].assume.multicast != Multicast::diagonal ||
+         (!shares_diagonally(problem.memories[link.parent]) ||
           problem.serves[link.child] == problem.all_axes()) &&
          (link.operand != 0 || problem.partial_bits >= problem.layer.output().bits);
 }
 
 // The share of a link's prices that follows its parent's count, whatever the unrolling. A negative
-// price on arrivals falls to the updates, as in PricedLink::falling_floor().
+// price on arrivals falls to the updates, as in PricedLink::non_monotone_bound().
 std::optional<PricedLink> parent_part(const Problem& problem, PricedLink link) {
   double lanes = 1;
   for (int a = 0; a < std::ssize(problem.arrays); ++a) {
@@ -59,7 +54,7 @@ std::optional<PricedLink> parent_part(const Problem& problem, PricedLink link) {
 
 }  // namespace
 
-std::size_t Overflow::MarksHash::operator()(const Marks& marks) const {
+std::size_t CapacityBound::MarksHash::operator()(const Marks& marks) const {
   std::size_t hash = 0;
   for (const PooledMark& mark : marks) {
     hash = (hash * 1'000'003 + std::bit_cast<std::uintptr_t>(mark.link)) * 1'000'003 +
@@ -68,10 +63,10 @@ std::size_t Overflow::MarksHash::operator()(const Marks& marks) const {
   return hash;
 }
 
-// Null for a link that does not project. Paths that differ only further down mostly have one
-// price, and get one link, so that they share their fronts.
-const PricedLink* Overflow::pooled_link(const Path& path, int depth) {
-  const PricedLink& own = path.links.end()[-1 - depth];
+// Null for a link that does not project. Bypass choices that differ only further down mostly have
+// one price, and get one link, so that they share their fronts.
+const PricedLink* CapacityBound::pooled_link(const BypassChoice& bypass, int depth) {
+  const PricedLink& own = bypass.links.end()[-1 - depth];
   const auto [entry, added] = pooled_links_.try_emplace(&own);
   if (!added || !projects(space_, own.link)) return entry->second;
   const std::optional<PricedLink> part = parent_part(space_.problem, own);
@@ -90,66 +85,74 @@ const PricedLink* Overflow::pooled_link(const Path& path, int depth) {
   return entry->second = distinct_links_.emplace_back(std::make_unique<PricedLink>(*part)).get();
 }
 
-double Overflow::lanes_of(const Outlook& outlook, int operand, int memory) const {
+double CapacityBound::lanes_of(const UnrollingBound& unrolling_bound, int operand,
+                               int memory) const {
   double lanes = 1;
-  for (int g = 0; g < std::ssize(space_.groups); ++g) {
+  for (int g = 0; g < std::ssize(space_.array_groups); ++g) {
     if (!space_.serves(memory, g))
-      lanes *= outlook.measures.distinct[operand * space_.groups.size() + g];
+      lanes *= unrolling_bound.measures.distinct[operand * space_.array_groups.size() + g];
   }
   return lanes;
 }
 
 // An output's mark that holds final sums could stand at the lowest mark that hands them on, with
 // the same traffic. That one holds partial sums, so its size limits those that matter.
-double Overflow::most_final(const Outlook& outlook, std::span<const PricedLink> below) const {
+double CapacityBound::most_final(const UnrollingBound& unrolling_bound,
+                                 std::span<const PricedLink> below) const {
   double most = 0;
   for (auto link = below.rbegin(); link != below.rend(); ++link) {
-    if (link->widths(outlook.measures.floors[link->shape], outlook.measures.outputs) == 2) break;
+    if (link->widths(unrolling_bound.measures.lower_bounds[link->shape],
+                     unrolling_bound.measures.outputs) == 2)
+      break;
     const int memory = link->link.child;
     const double each = memory == kComputeUnit
                             ? 1
                             : std::floor(space_.capacities[memory] /
-                                         room_per_element(space_.problem, memory, 0, true));
-    most = std::max(most, lanes_of(outlook, 0, memory) * each);
+                                         footprint_per_element(space_.problem, memory, 0, true));
+    most = std::max(most, lanes_of(unrolling_bound, 0, memory) * each);
   }
   return most;
 }
 
 // A front may cost far more than the search that it would spare. So each is tried once the search
 // has spent a like amount under its marks, and again with more whenever that has tripled.
-const PooledFront* Overflow::front_of(const Marks& marks, std::int64_t wait, int tier,
-                                      Judge& judge) {
+const PooledFront* CapacityBound::front_of(const Marks& marks, std::int64_t wait,
+                                           int capacity_level, Pruner& pruner) {
   Known& known = *latest_.emplace_back(&fronts_[marks]);
   if (!(known.front && known.front->whole) && known.spent >= known.next_try + wait &&
-      on_fronts_[tier] < kHeadStarts[tier] + kShares[tier] * on_search_) {
-    known.next_try = std::max(kFirstTry, 3 * known.spent);
+      on_fronts_[capacity_level] <
+          kHeadStarts[capacity_level] + kShares[capacity_level] * on_search_) {
+    known.next_try = std::max(kTuning.front_first_try, 3 * known.spent);
     const auto end = std::ranges::find(marks, nullptr, &PooledMark::link);
-    const std::int64_t before = judge.work();
-    std::optional<PooledFront> front = pooled_.solve({marks.begin(), end}, known.front.has_value(),
-                                                     kPatience * known.next_try, judge);
-    on_fronts_[tier] += static_cast<double>(judge.work() - before);
-    if (front && !front->whole) known.next_try += kWaitForWhole;
+    const std::int64_t before = pruner.work();
+    std::optional<PooledFront> front =
+        pooled_.solve({marks.begin(), end}, known.front.has_value(),
+                      kTuning.front_patience * known.next_try, pruner);
+    on_fronts_[capacity_level] += static_cast<double>(pruner.work() - before);
+    if (front && !front->whole) known.next_try += kTuning.front_wait_for_whole;
     if (front) known.front = std::move(front);
   }
   return known.front ? &*known.front : nullptr;
 }
 
-std::optional<CostVector> Overflow::tier_excess(const Query& query, const CostVector& floor) {
-  const Measures& measures = query.outlook.measures;
+std::optional<CostVector> CapacityBound::level_excess(const Query& query,
+                                                      const CostVector& lower_bound) {
+  const Measures& measures = query.unrolling_bound.measures;
   Marks marks;
   int count = 0;
   for (int o = 0; o < space_.operands() && count < kMaxPooledMarks; ++o) {
-    const Path& path = space_.paths.of[o][query.paths[o]];
+    const BypassChoice& bypass = space_.bypasses.of[o][query.bypasses[o]];
     const int depth = has(query.descended, o) ? 1 : 0;
-    const PricedLink* link = pooled_link(path, depth);
+    const PricedLink* link = pooled_link(bypass, depth);
     if (link == nullptr) continue;
-    marks[count++] = {
-        o,
-        link->link.child,
-        lanes_of(query.outlook, o, link->link.child),
-        o == 0 ? most_final(query.outlook, {path.links.begin(), path.links.end() - 1 - depth}) : 0,
-        link,
-        measures.outputs};
+    marks[count++] = {o,
+                      link->link.child,
+                      lanes_of(query.unrolling_bound, o, link->link.child),
+                      o == 0 ? most_final(query.unrolling_bound,
+                                          {bypass.links.begin(), bypass.links.end() - 1 - depth})
+                             : 0,
+                      link,
+                      measures.outputs};
   }
   if (count == 0) return CostVector{};
   // Lanes first count as a power of two, so that few fronts serve all unrollings.
@@ -158,13 +161,15 @@ std::optional<CostVector> Overflow::tier_excess(const Query& query, const CostVe
     mark.lanes = round_up_to_power(mark.lanes);
     mark.most_final = round_up_to_power(mark.most_final);
   }
-  const int tier = query.descended == 0 ? 0 : 1;
-  std::array<const PooledFront*, 2> fronts{front_of(rough, kWait, tier, query.judge), nullptr};
+  const int capacity_level = query.descended == 0 ? 0 : 1;
+  std::array<const PooledFront*, 2> fronts{
+      front_of(rough, kTuning.front_wait, capacity_level, query.pruner), nullptr};
   if (fronts[0] == nullptr) return CostVector{};
-  if (marks != rough) fronts[1] = front_of(marks, kFirstTry, tier, query.judge);
+  if (marks != rough)
+    fronts[1] = front_of(marks, kTuning.front_first_try, capacity_level, query.pruner);
   CostVector paid;
   for (const PooledMark& mark : std::span(marks).first(count)) {
-    paid.add(mark.link->cost(measures.floors[mark.link->shape], measures.outputs));
+    paid.add(mark.link->cost(measures.lower_bounds[mark.link->shape], measures.outputs));
   }
   CostVector excess;
   for (const PooledFront* front : fronts) {
@@ -172,8 +177,8 @@ std::optional<CostVector> Overflow::tier_excess(const Query& query, const CostVe
     std::optional<CostVector> least;
     for (const CostVector& point : front->points) {
       const CostVector own = (point - paid).raise_to(excess);
-      query.judge.tick();
-      if (!query.judge.prunes(query.outlook.pace.score(floor + own)))
+      query.pruner.tick();
+      if (!query.pruner.prunes(query.unrolling_bound.scorer.score(lower_bound + own)))
         least = least.value_or(own).lower_to(own);
     }
     if (!least) return std::nullopt;
@@ -183,11 +188,11 @@ std::optional<CostVector> Overflow::tier_excess(const Query& query, const CostVe
 }
 
 // The operands that go through the outermost buffer in use.
-std::uint32_t Overflow::list_descended(std::span<const int> paths) const {
+std::uint32_t CapacityBound::list_descended(std::span<const int> bypasses) const {
   int outermost = kMaxMemories;
   std::uint32_t descended = 0;
   for (int o = 0; o < space_.operands(); ++o) {
-    const int memory = space_.paths.of[o][paths[o]].links.back().link.child;
+    const int memory = space_.bypasses.of[o][bypasses[o]].links.back().link.child;
     if (memory == kComputeUnit || memory > outermost) continue;
     descended = (memory < outermost ? 0 : descended) | 1U << o;
     outermost = memory;
@@ -195,35 +200,40 @@ std::uint32_t Overflow::list_descended(std::span<const int> paths) const {
   return descended;
 }
 
-std::optional<Overflows> Overflow::excess(const Outlook& outlook, std::span<const int> paths,
-                                          const CostVector& floor, Judge& judge) {
-  const std::int64_t spent = std::max<std::int64_t>(1, judge.work() - work_);
+std::optional<CapacityExcess> CapacityBound::excess(const UnrollingBound& unrolling_bound,
+                                                    std::span<const int> bypasses,
+                                                    const CostVector& lower_bound, Pruner& pruner) {
+  const std::int64_t spent = std::max<std::int64_t>(1, pruner.work() - work_);
   for (Known* known : latest_) known->spent += spent;
   on_search_ += static_cast<double>(spent);
   latest_.clear();
-  const auto tier = [&](std::uint32_t descended, const CostVector& base) {
-    const std::optional<CostVector> own = tier_excess({outlook, paths, descended, judge}, base);
-    work_ = judge.work();
+  const auto capacity_level = [&](std::uint32_t descended, const CostVector& base) {
+    const std::optional<CostVector> own =
+        level_excess({unrolling_bound, bypasses, descended, pruner}, base);
+    work_ = pruner.work();
     return own;
   };
-  const std::optional<CostVector> top = tier(0, floor);
+  const std::optional<CostVector> top = capacity_level(0, lower_bound);
   if (!top) return std::nullopt;
-  const Overflows first{{*top, {}}};
+  const CapacityExcess first{{*top, {}}};
   const std::uint32_t descended =
-      space_.rules.even || space_.by_transfer ? 0 : list_descended(paths);
+      space_.rules.even || space_.by_transfer ? 0 : list_descended(bypasses);
   if (descended == 0) return first;
 
-  // Tiers add up unless an operand that passes the buffer by has its top link in both.
+  // Levels add up unless an operand that passes the buffer by has its top link in both.
   bool apart = true;
   for (int o = 0; o < space_.operands(); ++o) {
-    apart = apart && (has(descended, o) || pooled_link(space_.paths.of[o][paths[o]], 0) == nullptr);
+    apart = apart &&
+            (has(descended, o) || pooled_link(space_.bypasses.of[o][bypasses[o]], 0) == nullptr);
   }
-  const std::optional<CostVector> next = tier(descended, apart ? floor + *top : floor);
+  const std::optional<CostVector> next =
+      capacity_level(descended, apart ? lower_bound + *top : lower_bound);
   if (!next) return std::nullopt;
   if (next->values == CostVector{}.values) return first;
-  if (apart) return Overflows{{*top, *next}, descended};
-  const bool deeper = outlook.pace.score(floor + *next) > outlook.pace.score(floor + *top);
-  return deeper ? Overflows{{CostVector{}, *next}, descended, false} : first;
+  if (apart) return CapacityExcess{{*top, *next}, descended};
+  const bool deeper = unrolling_bound.scorer.score(lower_bound + *next) >
+                      unrolling_bound.scorer.score(lower_bound + *top);
+  return deeper ? CapacityExcess{{CostVector{}, *next}, descended, false} : first;
 }
 
 }  // namespace tilewright::mapper

@@ -8,8 +8,6 @@
 namespace tilewright::mapper {
 namespace {
 
-constexpr int kWorkOfBound = 4;
-constexpr std::int64_t kCallsBetweenTrials = 32;
 constexpr int kAnyMemory = kMaxMemories;
 
 // In Spans, of the operand `lower` in the tile of `upper`; less one.
@@ -23,21 +21,20 @@ Lookahead::Trips Lookahead::Trips::for_need(double need, double limit) {
   return {std::ceil(fraction), std::max(1.0, fraction)};
 }
 
-Lookahead::Lookahead(const Draft& draft) : draft_(draft), space_(draft.space()) {
+Lookahead::Lookahead(const PartialNest& nest) : nest_(nest), space_(nest.space()) {
   for (const int memory : space_.problem.holders(0)) {
-    outputs_add_up_ = outputs_add_up_ &&
-                      space_.problem.memories[memory].assume.strided_space == StridedTile::exact &&
+    outputs_add_up_ = outputs_add_up_ && !stores_boxes(space_.problem.memories[memory]) &&
                       space_.problem.arrangement_in(memory, 0).multiples.empty();
   }
   const Problem& problem = space_.problem;
   for (int o = 0; o < space_.operands(); ++o) {
     for (const int memory : problem.holders(o))
-      rooms_scale_ = rooms_scale_ && problem.arrangement_in(memory, o).multiples.empty();
+      footprints_scale_ = footprints_scale_ && problem.arrangement_in(memory, o).multiples.empty();
     for (const Index& index : problem.layer.operands[o].indices) {
       std::vector<Partition> terms;
       for (const Term& term : index.terms)
         terms.push_back({problem.layer.dimensions[term.dimension].size});
-      rooms_scale_ = rooms_scale_ && WindowTiles(index, terms, {}).is_centred();
+      footprints_scale_ = footprints_scale_ && WindowTiles(index, terms, {}).is_centred();
     }
   }
 }
@@ -46,12 +43,12 @@ Lookahead::Lookahead(const Draft& draft) : draft_(draft), space_(draft.space()) 
 // With the lanes above its tile, all but one of them may miss the last of two trips.
 Counts Lookahead::per_trip(const Slot& slot, bool& fractional) const {
   const Link& link = slot.link->link;
-  Counts counts = draft_.outlook().measures.floors[slot.link->shape];
+  Counts counts = nest_.unrolling_bound().measures.lower_bounds[slot.link->shape];
   for (DimensionSet left = space_.ignored[slot.operand]; left != 0; left &= left - 1) {
-    const DimensionUnrolling& own = draft_.unrolling_of(std::countr_zero(left));
+    const DimensionUnrolling& own = nest_.unrolling_of(std::countr_zero(left));
     if (own.lanes == 1 || own.trips == 1 || (space_.divisors_in_time && own.divides())) continue;
     Counts apart;
-    for (int g = 0; g < std::ssize(space_.groups); ++g) {
+    for (int g = 0; g < std::ssize(space_.array_groups); ++g) {
       if (space_.serves(link.child, g)) continue;
       const auto lanes = static_cast<double>(own.factors[g]);
       apart *= {lanes, space_.shares(link, g, false) ? 1 : lanes,
@@ -59,7 +56,7 @@ Counts Lookahead::per_trip(const Slot& slot, bool& fractional) const {
     }
     const auto steadiness = [](double lanes) { return (1 + 1 / lanes) / 2; };
     Counts share{steadiness(apart.arrivals), steadiness(apart.down), steadiness(apart.up)};
-    if (rooms_scale_ && apart.arrivals > 1) {
+    if (footprints_scale_ && apart.arrivals > 1) {
       const double busy = static_cast<double>(own.size) * apart.arrivals /
                           static_cast<double>(own.trips * own.lanes);
       share.arrivals = busy / std::ceil(busy);
@@ -72,20 +69,21 @@ Counts Lookahead::per_trip(const Slot& slot, bool& fractional) const {
 
 void Lookahead::prepare(std::span<const double> lanes_left) {
   lanes_left_ = lanes_left;
-  useful_ = space_.operands() <= kOperands && !space_.followed.empty();
+  useful_ = space_.uses(Bound::lookahead);
   for (int o = 0; useful_ && o < space_.operands(); ++o) {
-    useful_ = draft_.end_slot(o) - draft_.next_slot(o) <= kMostMarks;
+    useful_ = nest_.end_slot(o) - nest_.next_slot(o) <= kMostMarks;
   }
   if (!useful_) return;
-  const int slots = draft_.end_slot(space_.operands() - 1);
+  const int slots = nest_.end_slot(space_.operands() - 1);
   prepare_windows();
   rises_.resize(space_.followed.size() * slots);
   for (int i = 0; i < slots; ++i) {
-    const Slot& slot = draft_.slot(i);
+    const Slot& slot = nest_.slot(i);
     if (!slot.link->movable()) continue;
     bool fractional = false;
     const Counts counts = per_trip(slot, fractional);
-    // An output with trips left moves partial sums. Prices are as in PricedLink::falling_floor().
+    // An output with trips left moves partial sums. Prices are as in
+    // PricedLink::non_monotone_bound().
     const LinkPrice& price = slot.link->price[slot.link->output ? 2 : 0];
     for (int n = 0; n < std::ssize(space_.followed); ++n) {
       const int c = space_.followed[n];
@@ -94,44 +92,44 @@ void Lookahead::prepare(std::span<const double> lanes_left) {
       rises_[n * slots + i] = {
           price.down.values[c] * counts.down + std::max(0.0, update) * counts.up,
           std::max(0.0, arrival) * counts.arrivals,
-          std::min(0.0, update) * slot.context.points - slot.floor.values[c], slot.link->output,
-          fractional};
+          std::min(0.0, update) * slot.context.points - slot.lower_bound.values[c],
+          slot.link->output, fractional};
     }
   }
 }
 
 void Lookahead::prepare_windows() {
-  window_strands_ = halos_ == nullptr ? 0 : halos_->strands();
-  window_operand_ = window_strands_ == 0 ? -1 : halos_->operand();
-  windows_.assign(draft_.end_slot(space_.operands() - 1), {});
-  for (std::uint32_t left = window_strands_; left != 0; left &= left - 1) {
-    const StrandUnrolling& own = draft_.table(std::countr_zero(left)).unrolling();
+  window_groups_ = halos_ == nullptr ? 0 : halos_->groups();
+  window_operand_ = window_groups_ == 0 ? -1 : halos_->operand();
+  windows_.assign(nest_.end_slot(space_.operands() - 1), {});
+  for (std::uint32_t left = window_groups_; left != 0; left &= left - 1) {
+    const GroupUnrolling& own = nest_.table(std::countr_zero(left)).unrolling();
     for (int i = 0; i < std::ssize(windows_); ++i) {
-      const Slot& slot = draft_.slot(i);
-      for (int g = 0; g < std::ssize(space_.groups); ++g) {
+      const Slot& slot = nest_.slot(i);
+      for (int g = 0; g < std::ssize(space_.array_groups); ++g) {
         if (!space_.serves(slot.link->link.child, g))
-          windows_[i].lanes *= own.distinct[slot.operand * space_.groups.size() + g];
+          windows_[i].lanes *= own.distinct[slot.operand * space_.array_groups.size() + g];
       }
       if (slot.operand != window_operand_) continue;
-      windows_[i].per_down /= std::max(1.0, own.floors[slot.link->shape].down);
-      windows_[i].per_arrival /= std::max(1.0, own.floors[slot.link->shape].arrivals);
+      windows_[i].per_down /= std::max(1.0, own.lower_bounds[slot.link->shape].down);
+      windows_[i].per_arrival /= std::max(1.0, own.lower_bounds[slot.link->shape].arrivals);
     }
   }
 }
 
-// Within the room of this slot, of which the other strands take `share` for each element.
+// Within the room of this slot, of which the other dimension groups take `share` for each element.
 double Lookahead::window_traffic(const Slot& slot, double share) const {
   const int memory = slot.link->link.child;
   if (memory == kComputeUnit) return 0;
   const bool slides =
-      slot.operand == window_operand_ && space_.problem.memories[memory].assume.keeps_overlap;
+      slot.operand == window_operand_ && slides_windows(space_.problem.memories[memory]);
   Halos::Powers still{1, 1, 1, 1};
-  Halos::Powers least = still;  // With one strand sliding.
-  for (std::uint32_t left = window_strands_; left != 0; left &= left - 1) {
-    const int strand = std::countr_zero(left);
-    const Halos::Least& own = halos_->least(strand, draft_.tile(strand));
+  Halos::Powers least = still;  // With one dimension group sliding.
+  for (std::uint32_t left = window_groups_; left != 0; left &= left - 1) {
+    const int group = std::countr_zero(left);
+    const Halos::Least& own = halos_->least(group, nest_.tile(group));
     for (std::size_t p = 0; p < still.size(); ++p) {
-      const double factor = own.in_room_of[slot.operand][p];
+      const double factor = own.in_footprint_of[slot.operand][p];
       if (slides) least[p] = std::min(least[p] * factor, still[p] * own.sliding[p]);
       still[p] *= factor;
     }
@@ -142,13 +140,14 @@ double Lookahead::window_traffic(const Slot& slot, double share) const {
 // With the halos that its own room leaves.
 Lookahead::Rise Lookahead::rise_of(const Mark& mark, const Rise* rises) const {
   Rise rise = rises[mark.slot];
-  if (draft_.slot(mark.slot).operand != window_operand_) return rise;
+  if (nest_.slot(mark.slot).operand != window_operand_) return rise;
   rise.per_trip *= std::max(1.0, mark.window_traffic * windows_[mark.slot].per_down);
   rise.per_copy *= std::max(1.0, mark.window_traffic * windows_[mark.slot].per_arrival);
   return rise;
 }
 
-// The most lanes that open strands can still take on the groups that only one memory serves.
+// The most lanes that open dimension groups can still take on the array groups that only one memory
+// serves.
 double Lookahead::lanes_apart(int served_by, int not_served_by) const {
   double lanes = 1;
   for (int g = 0; g < std::ssize(lanes_left_); ++g) {
@@ -158,19 +157,19 @@ double Lookahead::lanes_apart(int served_by, int not_served_by) const {
   return lanes;
 }
 
-// As in Overflow::most_final(). Where the lowest mark to hand on final sums stands already, this
-// one could come next, below no other.
+// As in CapacityBound::most_final(). Where the lowest mark to hand on final sums stands already,
+// this one could come next, below no other.
 double Lookahead::most_final(int index) const {
   if (!outputs_add_up_) return kInfinity;
-  const int memory = draft_.slot(index).link->link.child;
+  const int memory = nest_.slot(index).link->link.child;
   double most = 0;
-  for (int i = index - 1; i >= draft_.next_slot(0) && draft_.slot(i).link->movable(); --i) {
-    const Slot& below = draft_.slot(i);
+  for (int i = index - 1; i >= nest_.next_slot(0) && nest_.slot(i).link->movable(); --i) {
+    const Slot& below = nest_.slot(i);
     const auto& [narrow, wide] = below.link->weights;
-    double elements = draft_.free(below.store) / wide;
-    for (int g = 0; g < std::ssize(space_.groups); ++g) {
+    double elements = nest_.free(below.store) / wide;
+    for (int g = 0; g < std::ssize(space_.array_groups); ++g) {
       if (space_.serves(memory, g) && !space_.serves(below.link->link.child, g))
-        elements *= draft_.outlook().measures.distinct[g];
+        elements *= nest_.unrolling_bound().measures.distinct[g];
     }
     most = std::max(most, elements);
     if (below.weight > narrow) break;
@@ -180,16 +179,17 @@ double Lookahead::most_final(int index) const {
 
 // Leaves the mark's rooms in elements.
 void Lookahead::measure(const Slot& slot, Mark& mark) const {
-  std::array<Spans, 2> products{{{1, 1, 1, 1}, {1, 1, 1, 1}}};  // Of fixed and of open strands.
+  std::array<Spans, 2> products{
+      {{1, 1, 1, 1}, {1, 1, 1, 1}}};  // Of fixed and of open dimension groups.
   const int whole = window_operand_ < 0 || slot.operand == window_operand_
                         ? 0
                         : 1 + side_of(slot.operand, window_operand_);
   std::array<double, 2> beside{1, 1};
-  for (int s = 0; s < std::ssize(space_.strands); ++s) {
-    const Spans& own = draft_.table(s).spans(draft_.tile(s), slot.link->room);
-    const int kind = has(draft_.open_strands(), s) ? 1 : 0;
+  for (int s = 0; s < std::ssize(space_.groups); ++s) {
+    const Spans& own = nest_.table(s).spans(nest_.tile(s), slot.link->footprint);
+    const int kind = has(nest_.open_groups(), s) ? 1 : 0;
     for (std::size_t i = 0; i < own.size(); ++i) products[kind][i] *= own[i];
-    if (!has(window_strands_, s)) beside[kind] *= own[whole];
+    if (!has(window_groups_, s)) beside[kind] *= own[whole];
   }
   const auto& [fixed, open] = products;
   mark.needs = fixed;
@@ -199,26 +199,26 @@ void Lookahead::measure(const Slot& slot, Mark& mark) const {
   const double lanes = lanes_apart(kAnyMemory, slot.link->link.child);
   for (std::size_t i = 0; i < open.size(); ++i) mark.needs[i] *= std::max(open[0], open[i] / lanes);
   mark.unpooled = {fixed[1] * open[1], fixed[2] * open[2]};
-  mark.beside_windows *= (window_strands_ & draft_.open_strands()) != 0
+  mark.beside_windows *= (window_groups_ & nest_.open_groups()) != 0
                              ? beside[1] / lanes
                              : std::max(open[0], beside[1] / lanes);
 }
 
 // False when they do not fit.
 bool Lookahead::list_marks(const Slot* first) {
-  spare_.resize(draft_.stores().size());
-  for (int store = 0; store < std::ssize(spare_); ++store) spare_[store] = draft_.free(store);
+  spare_.resize(nest_.stores().size());
+  for (int store = 0; store < std::ssize(spare_); ++store) spare_[store] = nest_.free(store);
   left_.fill(0);
   for (int o = 0; o < space_.operands(); ++o) {
-    for (int i = draft_.end_slot(o) - 1; i >= draft_.next_slot(o); --i) {
-      const Slot& slot = draft_.slot(i);
+    for (int i = nest_.end_slot(o) - 1; i >= nest_.next_slot(o); --i) {
+      const Slot& slot = nest_.slot(i);
       if (!slot.link->movable()) continue;
       Mark& mark = marks_[o][left_[o]];
       measure(slot, mark);
       mark.slot = i;
       mark.store = slot.store;
       mark.taken = mark.needs[0] * slot.weight;
-      if (!((spare_[slot.store] -= mark.taken) >= -1e-9 * draft_.free(slot.store))) return false;
+      if (!((spare_[slot.store] -= mark.taken) >= -1e-9 * nest_.free(slot.store))) return false;
       if (&slot != first) ++left_[o];
     }
   }
@@ -228,10 +228,11 @@ bool Lookahead::list_marks(const Slot* first) {
 // Works out the trips that each mark forces on those below it. False when there are none.
 bool Lookahead::is_squeezed() {
   bool squeezed = false;
+  halos_add_ = false;
   for (int o = 0; o < kOperands; ++o) {
     for (int n = 0; n < left_[o]; ++n) {
       Mark& mark = marks_[o][n];
-      const Slot& slot = draft_.slot(mark.slot);
+      const Slot& slot = nest_.slot(mark.slot);
       double each = slot.weight;
       mark.limit = std::max(0.0, spare_[mark.store]) + mark.taken;
       if (o == 0 && slot.link->weights[1] > each) {
@@ -256,14 +257,14 @@ bool Lookahead::is_squeezed() {
                                      (windows_[mark.slot].lanes * std::max(mark.limit, 1e-9)));
         if (n > 0 && o != window_operand_)
           mark.window_traffic = std::max(mark.window_traffic, marks_[o][n - 1].window_traffic);
-        squeezed = squeezed ||
-                   (left_[window_operand_] > 0 &&
-                    mark.window_traffic * windows_[marks_[window_operand_][0].slot].per_down > 1);
+        halos_add_ = halos_add_ ||
+                     (left_[window_operand_] > 0 &&
+                      mark.window_traffic * windows_[marks_[window_operand_][0].slot].per_down > 1);
       }
       if (n > 0) mark.most_of_both = std::max(mark.most_of_both, marks_[o][n - 1].most_of_both);
     }
   }
-  return squeezed;
+  return squeezed || halos_add_;
 }
 
 Lookahead::Sums Lookahead::least_over_orders(const Rise* rises) {
@@ -273,11 +274,11 @@ Lookahead::Sums Lookahead::least_over_orders(const Rise* rises) {
   std::array<std::array<Sums, kMostMarks>, kOperands> counted;
   for (int o = 0; o < kOperands; ++o) {
     for (int n = 0; n < left_[o]; ++n) {
-      const Slot& slot = draft_.slot(marks_[o][n].slot);
+      const Slot& slot = nest_.slot(marks_[o][n].slot);
       const Rise rise = rise_of(marks_[o][n], rises);
       const Rise& bare = rises[marks_[o][n].slot];
       const Windows& windows = windows_[marks_[o][n].slot];
-      counted[o][n] = {1, n == 0 ? 0.0 : 1.0, slot.tier < 0 ? 1.0 : 0.0};
+      counted[o][n] = {1, n == 0 ? 0.0 : 1.0, slot.capacity_level < 0 ? 1.0 : 0.0};
       for (int step = 0; step < 2; ++step) {
         const int upper = (o + 1 + step) % kOperands;
         double copies = 1;
@@ -287,7 +288,7 @@ Lookahead::Sums Lookahead::least_over_orders(const Rise* rises) {
           const double trips = above.trips[1 - step].whole;
           copies = std::max(copies, rise.copies(above.trips[1 - step]));
           if (above.unpooled[1 - step] > copies) {
-            const int memory = draft_.slot(above.slot).link->link.child;
+            const int memory = nest_.slot(above.slot).link->link.child;
             copies = std::max(
                 copies, above.unpooled[1 - step] / lanes_apart(slot.link->link.child, memory));
           }
@@ -322,7 +323,7 @@ Lookahead::Sums Lookahead::least_over_orders(const Rise* rises) {
           const Sums& above = best_[state - stride[o]];
           best = {std::min(best.all, above.all + own),
                   std::min(best.lower, above.lower + own * share.lower),
-                  std::min(best.untiered, above.untiered + own * share.untiered)};
+                  std::min(best.in_no_level, above.in_no_level + own * share.in_no_level)};
         }
         best_[state] = best;
       }
@@ -386,47 +387,52 @@ double Lookahead::least_jointly(const Rise* rises, int depth) const {
 }
 
 std::optional<CostVector> Lookahead::bound(const Slot* first, const Counts& counts) {
-  CostVector placed = draft_.total();
-  std::array<CostVector, kTiers> overflow{draft_.overflow(0), draft_.overflow(1)};
+  CostVector placed = nest_.total();
+  std::array<CostVector, kCapacityLevels> capacity_excess{nest_.capacity_excess(0),
+                                                          nest_.capacity_excess(1)};
   if (first != nullptr) {
     const CostVector excess =
-        (first->link->floor(counts, first->context) - first->floor).raise_to({});
+        (first->link->lower_bound(counts, first->context) - first->lower_bound).raise_to({});
     placed.add(excess);
-    if (first->tier >= 0) overflow[first->tier].add(excess, -1).raise_to({});
+    if (first->capacity_level >= 0)
+      capacity_excess[first->capacity_level].add(excess, -1).raise_to({});
   }
-  CostVector bound = placed + overflow[0] + overflow[1];
+  CostVector bound = placed + capacity_excess[0] + capacity_excess[1];
   if (!useful_) return bound;
-  draft_.judge().tick(kWorkOfBound);
-  if (!list_marks(first)) return std::nullopt;
-  if (draft_.prunes(bound) || !is_squeezed()) return bound;
+  nest_.pruner().tick(kTuning.work_of_lookahead);
+  if (space_.counted(Bound::lookahead, !list_marks(first))) return std::nullopt;
+  if (nest_.prunes(bound) || !is_squeezed()) return bound;
   bool tops_in_second = false;
   for (int o = 0; o < kOperands; ++o) {
-    tops_in_second = tops_in_second || (left_[o] > 0 && draft_.slot(marks_[o][0].slot).tier == 1);
+    tops_in_second =
+        tops_in_second || (left_[o] > 0 && nest_.slot(marks_[o][0].slot).capacity_level == 1);
   }
   const std::size_t slots = rises_.size() / space_.followed.size();
-  const bool tries_all = ++calls_ % kCallsBetweenTrials == 0;
-  Score score = draft_.pace().score(bound);
+  const bool tries_all = ++calls_ % kTuning.calls_between_trials == 0;
+  Score score = nest_.scorer().score(bound);
   for (std::size_t n = 0; n < space_.followed.size(); ++n) {
     // Most ports never set the pace.
-    if (n > 0 && ++idle_[n] > kCallsBetweenTrials && !tries_all) continue;
+    if (n > 0 && ++idle_[n] > kTuning.calls_between_trials && !tries_all) continue;
     const int c = space_.followed[n];
     const Rise* rises = &rises_[n * slots];
     const Sums sums = least_over_orders(rises);
     const auto prunes_with = [&](double tops, double lower) {
-      const double tiered = (tops_in_second ? 0 : tops) + overflow[1].values[c];
+      const double in_levels = (tops_in_second ? 0 : tops) + capacity_excess[1].values[c];
       const double own =
-          placed.values[c] + std::max({sums.all, tops + lower, tiered + sums.untiered});
+          placed.values[c] + std::max({sums.all, tops + lower, in_levels + sums.in_no_level});
       if (own <= bound.values[c]) return false;
       bound.values[c] = own;
-      const Score before = std::exchange(score, draft_.pace().score(bound));
+      const Score before = std::exchange(score, nest_.scorer().score(bound));
       if (before < score) idle_[n] = 0;
-      return draft_.judge().prunes(score);
+      return nest_.pruner().prunes(score);
     };
-    if (prunes_with(overflow[0].values[c], sums.lower)) break;
-    const double tops = std::max(overflow[0].values[c], least_jointly(rises, 0));
+    if (prunes_with(capacity_excess[0].values[c], sums.lower)) break;
+    const double tops = std::max(capacity_excess[0].values[c], least_jointly(rises, 0));
     if (prunes_with(tops, sums.lower)) break;
     if (prunes_with(tops, least_jointly(rises, 1) + least_jointly(rises, 2))) break;
   }
+  if (space_.counted(Bound::lookahead, nest_.pruner().prunes(score)))
+    space_.counted(Bound::halos, halos_add_);
   return bound;
 }
 

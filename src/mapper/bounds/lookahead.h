@@ -1,12 +1,12 @@
 #pragma once
 
-// Floors let every mark rise over all that its operand ignores. But of two marks one is the
+// Lower bounds let every mark rise over all that its operand ignores. But of two marks one is the
 // lower, and what it rises over swells the tile of the other.
 //
 // If the upper tile would be K times too large with those dimensions whole, they must be left
-// with at least K trips above the lower mark, which moves K times its floor. The least sum of such
-// excesses over all orders of the marks to come bounds their cost. A second bound takes one mark of
-// each operand: the two lower ones swell the third together, so their trips multiply to K.
+// with at least K trips above the lower mark, which moves K times its lower bound. The least sum of
+// such excesses over all orders of the marks to come bounds their cost. A second bound takes one
+// mark of each operand: the two lower ones swell the third together, so their trips multiply to K.
 
 #include <array>
 #include <optional>
@@ -19,20 +19,21 @@ namespace tilewright::mapper {
 
 class Lookahead {
  public:
-  explicit Lookahead(const Draft& draft);
+  explicit Lookahead(const PartialNest& nest);
 
   // From the next prepare() on.
   void count_halos(const Halos& halos) { halos_ = &halos; }
-  // Once the draft has been laid out. Its open strands may still take `lanes_left`, per group.
+  // Once the partial nest has been laid out. Its open dimension groups may still take `lanes_left`,
+  // per array group.
   void prepare(std::span<const double> lanes_left = {});
 
   // No completion costs less. With `first`, that mark comes next and moves `counts`.
-  // It stops at the first bound that the judge prunes. Empty when the marks do not fit.
+  // It stops at the first bound that the pruner prunes. Empty when the marks do not fit.
   std::optional<CostVector> bound(const Slot* first = nullptr, const Counts& counts = {});
   bool prunes(const Slot* first = nullptr, const Counts& counts = {}) {
     if (!useful_) return false;
     const std::optional<CostVector> least = bound(first, counts);
-    return !least || draft_.prunes(*least);
+    return !least || nest_.prunes(*least);
   }
 
  private:
@@ -48,10 +49,10 @@ class Lookahead {
       return *this = {std::max(whole, other.whole), std::max(fraction, other.fraction)};
     }
   };
-  // One component of a link's cost beyond its floor, over the trips left above its mark.
+  // One component of a link's cost beyond its lower bound, over the trips left above its mark.
   struct Rise {
     double per_trip = 0;
-    double per_copy = 0;  // Of its arrivals, which open strands' lanes repeat as trips do.
+    double per_copy = 0;  // Of its arrivals, which open dimension groups' lanes repeat as trips do.
     double base = 0;
     bool output = false;
     // Its lanes can sit out most of a short last trip, so its arrivals go by fractions of trips.
@@ -62,10 +63,10 @@ class Lookahead {
     double copies(const Trips& trips) const { return fractional ? trips.fraction : trips.whole; }
     double at(const Trips& trips) const { return at(trips.whole, copies(trips)); }
   };
-  // What the strands of the windows make of a slot.
+  // What the dimension groups of the windows make of a slot.
   struct Windows {
     double lanes = 1;     // That share its tile.
-    double per_down = 1;  // The reciprocals of its floors.
+    double per_down = 1;  // The reciprocals of its lower bounds.
     double per_arrival = 1;
   };
   // A mark to come.
@@ -76,18 +77,19 @@ class Lookahead {
     double limit = 0;                  // What the others leave it.
     Spans needs{};                     // Of its store.
     std::array<Trips, 2> trips{};      // That a mark below it must leave, as in Spans.
-    double most_of_both = 0;           // Likewise, multiplied over a mark of each.
-    std::array<double, 2> unpooled{};  // As `trips`, were no open strand unrolled.
+    double most_of_both = 0;           // The product of the trips that both must leave.
+    std::array<double, 2> unpooled{};  // As `trips`, were no open dimension group unrolled.
     double beside_windows = 0;         // The rest of its room, for each of their lanes.
     // The least traffic of the windows, with that of the dimensions that their operand ignores:
     // in this mark if they are its own, else in one below it.
     double window_traffic = 0;
   };
-  // Sums over all marks, over all but the top ones, and over those in no tier of the overflow.
+  // Sums over all marks, over all but the top ones, and over those in no level of the capacity
+  // excess.
   struct alignas(16) Sums {
     double all = 0;
     double lower = 0;
-    double untiered = 0;
+    double in_no_level = 0;
     double unused = 0;
   };
 
@@ -103,15 +105,16 @@ class Lookahead {
   Sums least_over_orders(const Rise* rises);
   double least_jointly(const Rise* rises, int depth) const;
 
-  const Draft& draft_;
+  const PartialNest& nest_;
   const Space& space_;
   const Halos* halos_ = nullptr;
-  std::uint32_t window_strands_ = 0;
+  std::uint32_t window_groups_ = 0;
   int window_operand_ = -1;
   std::vector<Windows> windows_;  // Per slot.
   bool useful_ = false;
+  bool halos_add_ = false;  // To the latest bound.
   bool outputs_add_up_ = true;
-  bool rooms_scale_ = true;  // A share of a dimension takes at least that share of its room.
+  bool footprints_scale_ = true;  // A share of a dimension takes at least that share of its room.
   std::span<const double> lanes_left_;
   std::vector<Rise> rises_;    // Per component and slot.
   std::vector<double> spare_;  // Per store.

@@ -9,34 +9,34 @@ namespace tilewright::mapper {
 class PooledProblem::Search {
  public:
   Search(PooledProblem& problem, std::span<const PooledMark> marks, std::int64_t most_work,
-         Judge& judge)
+         Pruner& pruner)
       : problem_(problem),
         space_(problem.space_),
         marks_(marks),
-        judge_(judge),
+        pruner_(pruner),
         work_left_(most_work),
         choices_(space_.dimensions()),
         free_(space_.capacities) {
     for (std::size_t i = 0; i < marks.size(); ++i) {
-      floors_[i] = 1;
-      seats_[i].resize(space_.dimensions());
+      lower_bounds_[i] = 1;
+      positions_[i].resize(space_.dimensions());
       for (const PooledTiles::Factor& factor : problem.tiles_.factors(marks[i].operand)) {
-        floors_[i] *= factor.distinct;
+        lower_bounds_[i] *= factor.distinct;
         std::ptrdiff_t stride = factor.entries.size() > 1 ? 1 : 0;
         for (auto d = factor.dimensions.rbegin(); d != factor.dimensions.rend(); ++d) {
-          seats_[i][*d] = {cursors_[i].size(), stride};
+          positions_[i][*d] = {cursors_[i].size(), stride};
           stride *= problem.tiles_.choices(*d);
         }
         cursors_[i].push_back({factor.entries.data(), factor.set});
       }
-      cursors_[i].push_back({&kOne, 0});  // So that every seat has a cursor.
+      cursors_[i].push_back({&kOne, 0});  // So that every position has a cursor.
       for (const bool partial : {false, true}) {
-        weights_[i][partial ? 1 : 0] =
-            least_room_per_element(space_.problem, marks[i].memory, marks[i].operand, partial) /
-            marks[i].lanes;
+        weights_[i][partial ? 1 : 0] = least_footprint_per_element(space_.problem, marks[i].memory,
+                                                                   marks[i].operand, partial) /
+                                       marks[i].lanes;
       }
     }
-    point_ = floors_;
+    point_ = lower_bounds_;
   }
 
   // Finds the placements that no other beats in all these components, starting from those found
@@ -74,11 +74,11 @@ class PooledProblem::Search {
     DimensionSet set;
   };
   // What one more in a dimension's choice does to a mark's cursors.
-  struct Seat {
+  struct Position {
     std::size_t cursor = 0;
     std::ptrdiff_t stride = 0;
   };
-  using Rooms = std::array<double, kMaxPooledMarks>;
+  using Footprints = std::array<double, kMaxPooledMarks>;
   using Point = std::array<double, kMaxPooledMarks>;  // The elements that cross each mark.
   struct Move {
     int mark = -1;
@@ -90,7 +90,8 @@ class PooledProblem::Search {
 
   void choose(int d, int choice) {
     for (std::size_t i = 0; i < marks_.size(); ++i) {
-      cursors_[i][seats_[i][d].cursor].entry += (choice - choices_[d]) * seats_[i][d].stride;
+      cursors_[i][positions_[i][d].cursor].entry +=
+          (choice - choices_[d]) * positions_[i][d].stride;
     }
     choices_[d] = choice;
   }
@@ -106,42 +107,42 @@ class PooledProblem::Search {
     const Entry* entry = cursor.entry;
     for (DimensionSet left = cursor.set & dimensions; left != 0; left &= left - 1) {
       const int d = std::countr_zero(left);
-      entry += (problem_.tiles_.choices(d) - 1 - choices_[d]) * seats_[mark][d].stride;
+      entry += (problem_.tiles_.choices(d) - 1 - choices_[d]) * positions_[mark][d].stride;
     }
     return *entry;
   }
 
-  double room(int mark, const Cursor* except = nullptr) const {
+  double footprint(int mark, const Cursor* except = nullptr) const {
     double product = 1;
     for (const Cursor& cursor : cursors_[mark])
-      product *= &cursor == except ? 1 : cursor.entry->room;
+      product *= &cursor == except ? 1 : cursor.entry->footprint;
     return product;
   }
 
   // A window that slides along the last of its move's loops needs the room of the tile below it.
-  double room_in_move(int mark, const Move& move) const {
-    const double whole = room(mark);
+  double footprint_in_move(int mark, const Move& move) const {
+    const double whole = footprint(mark);
     double least = whole;
     for (DimensionSet left = mark == move.mark ? move.slides : 0; left != 0; left &= left - 1) {
       const int d = std::countr_zero(left);
-      const auto& [cursor, stride] = seats_[mark][d];
+      const auto& [cursor, stride] = positions_[mark][d];
       const Entry* entry = cursors_[mark][cursor].entry;
       if (choices_[d] == move.start[d] || whole == 0) continue;
-      least =
-          std::min(least, whole / entry->room * entry[(move.start[d] - choices_[d]) * stride].room);
+      least = std::min(least, whole / entry->footprint *
+                                  entry[(move.start[d] - choices_[d]) * stride].footprint);
     }
     return least;
   }
 
-  double weighed(int mark, double room, bool spills) const {
-    return room * weights_[mark][spills || room > marks_[mark].most_final ? 1 : 0];
+  double weighed(int mark, double footprint, bool spills) const {
+    return footprint * weights_[mark][spills || footprint > marks_[mark].most_final ? 1 : 0];
   }
 
-  bool fits(const Rooms& rooms) const {
-    Rooms needed{};
+  bool fits(const Footprints& footprints) const {
+    Footprints needed{};
     for (int i = 0; i < std::ssize(marks_); ++i) {
       if (has(placed_, i)) continue;
-      double together = needed[i] = weighed(i, rooms[i], false);
+      double together = needed[i] = weighed(i, footprints[i], false);
       for (int j = 0; j < i; ++j) {
         if (marks_[j].memory == marks_[i].memory) together += needed[j];
       }
@@ -151,10 +152,10 @@ class PooledProblem::Search {
   }
 
   bool fits(const Move& move) const {
-    Rooms rooms{};
+    Footprints footprints{};
     for (int i = 0; i < std::ssize(marks_); ++i)
-      rooms[i] = has(placed_, i) ? 0 : room_in_move(i, move);
-    return fits(rooms);
+      footprints[i] = has(placed_, i) ? 0 : footprint_in_move(i, move);
+    return fits(footprints);
   }
 
   bool covers(const CostVector& a, const CostVector& b) const {
@@ -182,7 +183,7 @@ class PooledProblem::Search {
   }
 
   bool wanted() {
-    judge_.tick();
+    pruner_.tick();
     return --work_left_ >= 0 && !is_beaten(point_);
   }
 
@@ -191,16 +192,17 @@ class PooledProblem::Search {
   bool is_squeezed(const Move& move) {
     const int growing = move.mark;
     if (placed_ != 0 || marks_.size() != kMaxPooledMarks) return false;
-    const double taken = weighed(growing, room_in_move(growing, move), false);
+    const double taken = weighed(growing, footprint_in_move(growing, move), false);
     for (const int step : {1, 2}) {
       const int lower = (growing + step) % kMaxPooledMarks;
       const int upper = (growing + 2 * step) % kMaxPooledMarks;
       const int memory = marks_[upper].memory;
       double free = free_[memory] - (marks_[growing].memory == memory ? taken : 0);
-      if (marks_[lower].memory == memory) free -= weighed(lower, room(lower), false);
+      if (marks_[lower].memory == memory) free -= weighed(lower, footprint(lower), false);
       double spanning = weighed(upper, 1, false);
       const DimensionSet ignored = space_.ignored[marks_[lower].operand];
-      for (const Cursor& cursor : cursors_[upper]) spanning *= whole(upper, cursor, ignored).room;
+      for (const Cursor& cursor : cursors_[upper])
+        spanning *= whole(upper, cursor, ignored).footprint;
       Point point = point_;
       if (spanning > free) point[lower] *= std::ceil(spanning / free * (1 - 1e-9));
       if (free < 0 || is_beaten(point)) continue;
@@ -220,12 +222,12 @@ class PooledProblem::Search {
       if (has(placed_, i)) continue;
       const int operand = marks_[i].operand;
       Move move{i};
-      if (space_.problem.memories[marks_[i].memory].assume.keeps_overlap) {
+      if (slides_windows(space_.problem.memories[marks_[i].memory])) {
         move.slides = space_.windowed[operand];
       }
       if (move.slides != 0) std::ranges::copy(choices_, move.start.begin());
       grow(move, space_.ignored[operand] | space_.windowed[operand]);
-      point_[i] = floors_[i];
+      point_[i] = lower_bounds_[i];
     }
   }
 
@@ -233,21 +235,21 @@ class PooledProblem::Search {
   int largest_fit(const Move& move, int d) {
     const int start = choices_[d];
     const bool slides = has(move.slides, d);
-    Rooms others{};
+    Footprints others{};
     for (int i = 0; !slides && i < std::ssize(marks_); ++i) {
-      if (!has(placed_, i)) others[i] = room(i, &cursors_[i][seats_[i][d].cursor]);
+      if (!has(placed_, i)) others[i] = footprint(i, &cursors_[i][positions_[i][d].cursor]);
     }
     const auto fits_with = [&](int choice) {
       if (slides) {
         choose(d, choice);
         return fits(move);
       }
-      Rooms rooms = others;
+      Footprints footprints = others;
       for (std::size_t i = 0; i < marks_.size(); ++i) {
-        const auto& [cursor, stride] = seats_[i][d];
-        rooms[i] *= cursors_[i][cursor].entry[(choice - start) * stride].room;
+        const auto& [cursor, stride] = positions_[i][d];
+        footprints[i] *= cursors_[i][cursor].entry[(choice - start) * stride].footprint;
       }
-      return fits(rooms);
+      return fits(footprints);
     };
     int low = start;
     int high = problem_.tiles_.choices(d) - 1;
@@ -283,11 +285,11 @@ class PooledProblem::Search {
     const int mark = move.mark;
     point_[mark] = traffic(mark);
     if (!wanted()) return;
-    const bool spills = marks_[mark].operand == 0 && point_[mark] > floors_[mark] &&
-                        !space_.problem.assume.short_tiles_in_full;
+    const bool spills = marks_[mark].operand == 0 && point_[mark] > lower_bounds_[mark] &&
+                        !pays_short_tiles_in_full(space_.problem);
     double& free = free_[marks_[mark].memory];
     const double before = free;
-    free -= weighed(mark, room_in_move(mark, move), spills);
+    free -= weighed(mark, footprint_in_move(mark, move), spills);
     placed_ |= 1U << mark;
     if (free >= -kRounding * before && fits(kNoMove)) descend();
     placed_ &= ~(1U << mark);
@@ -297,17 +299,17 @@ class PooledProblem::Search {
   PooledProblem& problem_;
   const Space& space_;
   std::span<const PooledMark> marks_;
-  Judge& judge_;
+  Pruner& pruner_;
   std::int64_t work_left_;
   std::span<const int> components_;
   std::vector<int> choices_;
   std::array<std::vector<Cursor>, kMaxPooledMarks> cursors_;
-  std::array<std::vector<Seat>, kMaxPooledMarks> seats_;  // Per dimension.
+  std::array<std::vector<Position>, kMaxPooledMarks> positions_;  // Per dimension.
   std::vector<double> free_;
   using PerMark = std::array<std::array<double, 2>, kMaxPooledMarks>;  // Final and partial.
   PerMark weights_{};
   std::array<PerMark, CostVector::kSize> prices_{};  // As components_.
-  Point floors_{};
+  Point lower_bounds_{};
   Point point_{};
   std::uint32_t placed_ = 0;
   CostVector cost_;
@@ -336,8 +338,8 @@ PooledProblem::PooledProblem(const Space& space, PooledTiles& tiles)
 }
 
 std::optional<PooledFront> PooledProblem::solve(std::span<const PooledMark> marks, bool whole,
-                                                std::int64_t most_work, Judge& judge) {
-  Search search(*this, marks, most_work, judge);
+                                                std::int64_t most_work, Pruner& pruner) {
+  Search search(*this, marks, most_work, pruner);
   CostVector corner;
   for (const int& component : space_.followed) {
     if (!search.solve({&component, 1})) return std::nullopt;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The small problem of the overflow bound: one mark for each of a few operands, and no arrays.
+// The small problem of the capacity bound: one mark for each of a few operands, and no arrays.
 
 #include <array>
 #include <optional>
@@ -20,7 +20,7 @@ struct PooledMark {
   double lanes = 1;  // Over so many instances the tile is spread.
   // A tile of more elements than this holds partial sums.
   double most_final = 0;
-  const PricedLink* link = nullptr;  // Its prices, as is the next.
+  const PricedLink* link = nullptr;  // Its prices.
   double outputs = 0;
   bool operator==(const PooledMark&) const = default;
 };
@@ -38,7 +38,7 @@ class PooledProblem {
   // What the marks cost together, in the components that the space follows. A `whole` front takes
   // about ten times the work. Empty when that is more than `most_work`.
   std::optional<PooledFront> solve(std::span<const PooledMark> marks, bool whole,
-                                   std::int64_t most_work, Judge& judge);
+                                   std::int64_t most_work, Pruner& pruner);
 
  private:
   class Search;

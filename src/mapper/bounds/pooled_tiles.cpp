@@ -47,7 +47,7 @@ PooledTiles::Entry PooledTiles::measure(const Factor& factor, std::span<const in
     const int d = factor.dimensions.front();
     return {static_cast<double>(ceil_div(sizes_[d], extents_[d][choices[d]])), 1};
   }
-  const AxisRules rules{.moves_padding = space_.problem.assume.moves_padding};
+  const AxisRules rules{.moves_padding = moves_padding(space_.problem)};
   const auto longest = [&](int d) {
     const bool alone = factor.dimensions.size() == 1 || choices[d] + 1 == std::ssize(extents_[d]);
     return alone ? extents_[d][choices[d]] : extents_[d][choices[d] + 1] - 1;
@@ -62,20 +62,20 @@ PooledTiles::Entry PooledTiles::measure(const Factor& factor, std::span<const in
                        WindowTiles(*factor.index, partitions, rules).runs_are_best();
   std::vector<Digit> digits;
   Entry least{kInfinity, kInfinity};
-  const auto lower_to = [&](Count traffic, Count room) {
+  const auto lower_to = [&](Count traffic, Count footprint) {
     least = {std::min(least.traffic, static_cast<double>(traffic)),
-             std::min(least.room, static_cast<double>(room))};
+             std::min(least.footprint, static_cast<double>(footprint))};
   };
   const auto each_tile = [&](const auto& self, std::size_t member) -> void {
     if (member == factor.dimensions.size() && in_runs) {
       const Digits nest{digits, sizes_};
       return lower_to(count_axis(nest, *factor.index, rules).elements,
-                      axis_room(nest, *factor.index, rules));
+                      axis_footprint(nest, *factor.index, rules));
     }
     if (member == factor.dimensions.size()) {
       const WindowTiles tiles(*factor.index, partitions, rules);
       return lower_to(std::max(tiles.least_elements(), static_cast<Count>(factor.distinct)),
-                      tiles.least_room());
+                      tiles.least_footprint());
     }
     const int d = factor.dimensions[member];
     if (!in_runs && movable_[d]) return self(self, member + 1);
@@ -121,8 +121,9 @@ void PooledTiles::fill(Factor& factor) const {
     factor.entries[at].traffic = std::min(factor.entries[at].traffic, smaller);
   }
   for (std::ptrdiff_t at = entries - 1; at >= 0; --at) {
-    each_neighbour(
-        at, [&](Entry& entry) { entry.room = std::min(entry.room, factor.entries[at].room); });
+    each_neighbour(at, [&](Entry& entry) {
+      entry.footprint = std::min(entry.footprint, factor.entries[at].footprint);
+    });
   }
 }
 

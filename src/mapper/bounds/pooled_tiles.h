@@ -15,7 +15,7 @@ class PooledTiles {
  public:
   struct Entry {
     double traffic = 0;
-    double room = 0;
+    double footprint = 0;
   };
   // What one operand makes of one axis or one ignored dimension.
   struct Factor {
@@ -41,7 +41,7 @@ class PooledTiles {
 
   const Space& space_;
   std::vector<Count> sizes_;
-  std::vector<std::vector<Count>> extents_;   // Per dimension, as is the next.
+  std::vector<std::vector<Count>> extents_;   // Per dimension.
   std::vector<bool> movable_;                 // Some unrolling lets its tiles be other than runs.
   std::vector<std::vector<Factor>> factors_;  // Per operand.
 };

@@ -12,9 +12,9 @@ void PortBounds::choose(const PortTimer& timer, std::span<const LinkSummary> lin
   compute_cycles_ = compute_cycles;
   ports_.assign(timer.ports().size(), {});
   for (const LinkSummary& link : links) {
-    timer.floor_of(link, steps, floor_);
+    timer.lower_bound_of(link, steps, lower_bound_);
     for (int p = 0; p < std::ssize(ports_); ++p) {
-      const double load = std::max(floor_.whole[p], floor_.steady[p]);
+      const double load = std::max(lower_bound_.whole[p], lower_bound_.steady[p]);
       if (load == 0) continue;
       Followed& port = ports_[p];
       port = {port.load + load, p, link.operand > 0 ? link.operand : port.input, port.links + 1};
@@ -36,13 +36,14 @@ CostVector PortBounds::start() const {
 }
 
 void PortBounds::set_loads(const LinkSummary& link, CostVector& cost) {
-  timer_->floor_of(link, steps_, floor_);
+  timer_->lower_bound_of(link, steps_, lower_bound_);
   const auto edge = [&](int input) {
-    return link.operand == 0 || link.operand == input ? floor_.edge : 0;
+    return link.operand == 0 || link.operand == input ? lower_bound_.edge : 0;
   };
-  double worst = compute_cycles_ + floor_.edge;
-  for (std::size_t p = 0; p < floor_.late.size(); ++p) {
-    worst = std::max({worst, compute_cycles_ + floor_.late[p] + floor_.edge, floor_.whole[p]});
+  double worst = compute_cycles_ + lower_bound_.edge;
+  for (std::size_t p = 0; p < lower_bound_.late.size(); ++p) {
+    worst = std::max(
+        {worst, compute_cycles_ + lower_bound_.late[p] + lower_bound_.edge, lower_bound_.whole[p]});
   }
   int next = 0;
   const auto add = [&](double term) {
@@ -51,9 +52,9 @@ void PortBounds::set_loads(const LinkSummary& link, CostVector& cost) {
   add(worst);
   for (int input = 1; input <= kInputs; ++input) add(edge(input));
   for (const Followed& followed : ports_) {
-    add(floor_.whole[followed.port]);
-    add(floor_.steady[followed.port] + edge(followed.input));
-    add(floor_.late[followed.port] + edge(followed.input));
+    add(lower_bound_.whole[followed.port]);
+    add(lower_bound_.steady[followed.port] + edge(followed.input));
+    add(lower_bound_.late[followed.port] + edge(followed.input));
   }
   while (next < kMaxLoads) add(0);
 }

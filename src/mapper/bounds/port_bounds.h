@@ -12,7 +12,7 @@
 #include <array>
 #include <vector>
 
-#include "mapper/tables/cost_vector.h"
+#include "model/link/cost_vector.h"
 #include "model/timing/port_timing.h"
 
 namespace tilewright::mapper {
@@ -47,7 +47,7 @@ class PortBounds {
   double steps_ = 0;
   double compute_cycles_ = 0;
   std::vector<Followed> ports_;
-  LinkFloor floor_;
+  LinkBound lower_bound_;
 };
 
 }  // namespace tilewright::mapper

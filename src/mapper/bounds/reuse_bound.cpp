@@ -6,15 +6,12 @@
 namespace tilewright::mapper {
 namespace {
 
-constexpr double kSmall = 4096;      // The most steps whose elements a small memory has room for.
-constexpr double kCoarseness = 0.3;  // Of the extents, where the trips are still open.
-constexpr int kMostSteps = 4000;     // Then it gives up, and admits.
 constexpr double kSlack = 1e-9;
 
 }  // namespace
 
 ReuseBound::ReuseBound(const Space& space) : space_(space) {
-  if (!space.paths.follows_stuck || space.rules.even || !space.rules.loops.empty()) return;
+  if (!space.uses(Bound::reuse)) return;
   std::vector<std::vector<Use>> uses(space.dimensions(), std::vector(space.operands(), kIgnored));
   for (int o = 0; o < space.operands(); ++o) {
     const DimensionSet in_full = counted_in_full(space.problem, o);
@@ -44,9 +41,9 @@ ReuseBound::ReuseBound(const Space& space) : space_(space) {
 
 // Null while it is open.
 const DimensionUnrolling* ReuseBound::unrolling_of(int dimension) const {
-  const Seat& seat = space_.seats[dimension];
-  const StrandUnrolling* strand = unrolling_[seat.strand];
-  return strand == nullptr ? nullptr : strand->dimensions[seat.member];
+  const Position& position = space_.positions[dimension];
+  const GroupUnrolling* group = unrolling_[position.group];
+  return group == nullptr ? nullptr : group->dimensions[position.member];
 }
 
 // Factors in time divide the trips, so their products divide the product.
@@ -64,11 +61,12 @@ const std::vector<ReuseBound::Range>& ReuseBound::extents_of(const Kind& kind) {
   const auto all = static_cast<double>(trips);
   for (Count least = 1, most = 1; least <= trips; least = most + 1) {
     const auto extent = static_cast<double>(least);
-    if (extent > kSmall) {
+    if (extent > kTuning.small_memory_steps) {
       extents.push_back({extent, all});
       break;
     }
-    most = open ? std::min(trips, least + static_cast<Count>(extent * kCoarseness)) : least;
+    most = open ? std::min(trips, least + static_cast<Count>(extent * kTuning.reuse_coarseness))
+                : least;
     if (open || trips % least == 0) extents.push_back({extent, static_cast<double>(most)});
   }
   return extents;
@@ -77,8 +75,7 @@ const std::vector<ReuseBound::Range>& ReuseBound::extents_of(const Kind& kind) {
 // The first instance has every lane that it serves, in all trips but perhaps the last.
 void ReuseBound::count_lanes(Mark& mark) const {
   const Link& link = mark.link->link;
-  const bool overlaps =
-      space_.problem.memories[link.parent].assume.multicast == Multicast::overlapping;
+  const bool overlaps = shares_overlaps(space_.problem.memories[link.parent]);
   mark.least_lanes.fill(1);
   mark.most_lanes.fill(1);
   for (const Kind& kind : kinds_) {
@@ -89,7 +86,7 @@ void ReuseBound::count_lanes(Mark& mark) const {
       const Count size = space_.problem.layer.dimensions[d].size;
       double served = 1;
       Count lanes = 1;
-      for (int g = 0; g < std::ssize(space_.groups); ++g) {
+      for (int g = 0; g < std::ssize(space_.array_groups); ++g) {
         const Count factor = own == nullptr ? size : own->factors[g];
         const bool serves = space_.serves(link.child, g);
         if (serves || overlaps) mark.most_lanes[use] *= static_cast<double>(factor);
@@ -104,26 +101,26 @@ void ReuseBound::count_lanes(Mark& mark) const {
   }
 }
 
-void ReuseBound::list_marks(int operand, const Path& path) {
+void ReuseBound::list_marks(int operand, const BypassChoice& bypass) {
   const Problem& problem = space_.problem;
-  const Measures& measures = outlook_->measures;
+  const Measures& measures = unrolling_bound_->measures;
   Side& side = sides_[operand];
   side.marks.clear();
   side.next = 0;
   bool partial = false;
-  for (const PricedLink& link : path.links) {
+  for (const PricedLink& link : bypass.links) {
     const int memory = link.link.child;
-    const bool wide =
-        std::exchange(partial, link.widths(measures.floors[link.shape], measures.outputs) == 2);
+    const bool wide = std::exchange(
+        partial, link.widths(measures.lower_bounds[link.shape], measures.outputs) == 2);
     if (link.bottom < 0 || !link.monotone) continue;
-    Mark mark{&link, measures.floors[link.bottom], measures.floors[link.shape]};
-    mark.floor_energy = link.energy_floor(mark.floor, {measures.outputs});
-    mark.capacity =
-        memory == kComputeUnit
-            ? 1
-            : space_.capacities[memory] / least_room_per_element(problem, memory, operand, wide);
+    Mark mark{&link, measures.lower_bounds[link.bottom], measures.lower_bounds[link.shape]};
+    mark.bound_energy = link.least_energy(mark.lower_bound, {measures.outputs});
+    mark.capacity = memory == kComputeUnit
+                        ? 1
+                        : space_.capacities[memory] /
+                              least_footprint_per_element(problem, memory, operand, wide);
     mark.capacity *= 1 + kSlack;
-    if (mark.capacity > kSmall * measures.rooms[link.room]) continue;
+    if (mark.capacity > kTuning.small_memory_steps * measures.footprints[link.footprint]) continue;
     count_lanes(mark);
     side.marks.push_back(mark);
   }
@@ -144,8 +141,9 @@ bool ReuseBound::fits(const Tile& tile, int kind) const {
     if (!side.pending() || kinds_[kind].uses[o] == kIgnored) continue;
     const PerUse span = span_of(o, tile, &Range::least);
     for (const Mark& mark : std::span(side.marks).subspan(side.next)) {
-      const auto room = [&](Use use) { return span[use] * mark.least_lanes[use]; };
-      if (room(kPlain) * std::max(room(kFirst), room(kSecond)) > mark.capacity) return false;
+      const auto footprint = [&](Use use) { return span[use] * mark.least_lanes[use]; };
+      if (footprint(kPlain) * std::max(footprint(kFirst), footprint(kSecond)) > mark.capacity)
+        return false;
     }
   }
   return true;
@@ -157,12 +155,12 @@ double ReuseBound::excess_of(int operand, const Mark& mark, const Tile& tile) co
       std::min({span[kFirst] * span[kSecond], span[kFirst] * mark.most_lanes[kFirst],
                 span[kSecond] * mark.most_lanes[kSecond]});
   const double share = (1 - kSlack) / (span[kIgnored] * window);
-  const Counts least = (mark.bottom * Counts{share, share, share}).raise_to(mark.floor);
-  return mark.link->energy_floor(least, {outlook_->measures.outputs}) - mark.floor_energy;
+  const Counts least = (mark.bottom * Counts{share, share, share}).raise_to(mark.lower_bound);
+  return mark.link->least_energy(least, {unrolling_bound_->measures.outputs}) - mark.bound_energy;
 }
 
 bool ReuseBound::prunes(double excess) const {
-  return judge_->prunes(outlook_->pace.score(energy_ + excess, cycles_));
+  return pruner_->prunes(unrolling_bound_->scorer.score(energy_ + excess, cycles_));
 }
 
 // Whether the marks still to come can stand around a tile. `last` placed one directly above it.
@@ -172,7 +170,7 @@ bool ReuseBound::place(const Tile& tile, double excess, int last) {
     Side& side = sides_[o];
     if (!side.pending()) continue;
     finished = false;
-    // A mark that is at its floor already gains nothing by waiting.
+    // A mark that is at its lower bound already gains nothing by waiting.
     if (excess_of(o, side.marks[side.next], tile) > 0) continue;
     ++side.next;
     const bool found = place(tile, excess, 0);
@@ -218,22 +216,24 @@ bool ReuseBound::grow(int operand, std::size_t position, const Tile& from, Tile 
   return false;
 }
 
-bool ReuseBound::admits(Unrolling unrolling, const Outlook& outlook, std::span<const int> paths,
-                        const CostVector& floor, Judge& judge) {
-  if (kinds_.empty() || outlook.pace.objective == Objective::cycles || judge.best() == kInfinity) {
+bool ReuseBound::admits(Unrolling unrolling, const UnrollingBound& unrolling_bound,
+                        std::span<const int> bypasses, const CostVector& lower_bound,
+                        Pruner& pruner) {
+  if (kinds_.empty() || unrolling_bound.scorer.objective == Objective::cycles ||
+      pruner.best() == kInfinity) {
     return true;
   }
   unrolling_ = unrolling;
-  outlook_ = &outlook;
-  judge_ = &judge;
-  cycles_ = outlook.pace.cycles(floor);
-  energy_ = floor.energy() + (outlook.pace.leakage * cycles_);
+  unrolling_bound_ = &unrolling_bound;
+  pruner_ = &pruner;
+  cycles_ = unrolling_bound.scorer.cycles(lower_bound);
+  energy_ = lower_bound.energy() + (unrolling_bound.scorer.leakage * cycles_);
   for (Kind& kind : kinds_) kind.extents = &extents_of(kind);
-  for (int o = 0; o < space_.operands(); ++o) list_marks(o, space_.paths.of[o][paths[o]]);
-  steps_left_ = kMostSteps;
+  for (int o = 0; o < space_.operands(); ++o) list_marks(o, space_.bypasses.of[o][bypasses[o]]);
+  steps_left_ = kTuning.most_reuse_steps;
   const bool found = place({}, 0, 0);
-  judge.tick(2 + kMostSteps - steps_left_);
-  return found;
+  pruner.tick(2 + kTuning.most_reuse_steps - steps_left_);
+  return !space_.counted(Bound::reuse, !found);
 }
 
 }  // namespace tilewright::mapper

@@ -1,8 +1,8 @@
 #pragma once
 
-// Floors give every mark all the reuse that there is, which small memories deny. This bound keeps
-// the small ones' marks, gives each its memory to itself, and asks whether any chain of tiles
-// leaves a mapping that is still wanted. Strands may be open.
+// Lower bounds give every mark all the reuse that there is, which small memories deny. This bound
+// keeps the small ones' marks, gives each its memory to itself, and asks whether any chain of tiles
+// leaves a mapping that is still wanted. Dimension groups may be open.
 //
 // A link moves at least what it would with its mark below every loop, divided by the most times
 // that one tile can use an element. That is the product of the tile's extents in what the operand
@@ -19,14 +19,15 @@ namespace tilewright::mapper {
 
 class ReuseBound {
  public:
-  using Unrolling = std::span<const StrandUnrolling* const>;  // Per strand; null while it is open.
+  using Unrolling =
+      std::span<const GroupUnrolling* const>;  // Per dimension group; null while it is open.
 
   explicit ReuseBound(const Space& space);
 
-  // False when `judge` wants no mapping with these paths. `floor` bounds the whole of one, and has
-  // the links below the top ones at their floors.
-  bool admits(Unrolling unrolling, const Outlook& outlook, std::span<const int> paths,
-              const CostVector& floor, Judge& judge);
+  // False when `pruner` wants no mapping with these bypass choices. `lower_bound` bounds the whole
+  // of one, and has the links below the top ones at their lower bounds.
+  bool admits(Unrolling unrolling, const UnrollingBound& unrolling_bound,
+              std::span<const int> bypasses, const CostVector& lower_bound, Pruner& pruner);
 
  private:
   // What a dimension is to an operand: it ignores it, has it as one of the two terms of a window,
@@ -48,8 +49,8 @@ class ReuseBound {
   struct Mark {
     const PricedLink* link = nullptr;
     Counts bottom;
-    Counts floor;
-    double floor_energy = 0;
+    Counts lower_bound;
+    double bound_energy = 0;
     double capacity = 0;   // In elements.
     PerUse least_lanes{};  // That multiply its tile.
     PerUse most_lanes{};   // Whose reads may overlap.
@@ -66,7 +67,7 @@ class ReuseBound {
   const DimensionUnrolling* unrolling_of(int dimension) const;
   const std::vector<Range>& extents_of(const Kind& kind);
   void count_lanes(Mark& mark) const;
-  void list_marks(int operand, const Path& path);
+  void list_marks(int operand, const BypassChoice& bypass);
 
   PerUse span_of(int operand, const Tile& tile, double Range::*end) const;
   bool fits(const Tile& tile, int kind) const;
@@ -82,8 +83,8 @@ class ReuseBound {
   // By the trips, which are negative where they are only the most.
   std::unordered_map<Count, std::vector<Range>> extents_;
   Unrolling unrolling_;
-  const Outlook* outlook_ = nullptr;
-  Judge* judge_ = nullptr;
+  const UnrollingBound* unrolling_bound_ = nullptr;
+  Pruner* pruner_ = nullptr;
   double energy_ = 0;
   double cycles_ = 0;
   int steps_left_ = 0;

@@ -13,16 +13,17 @@ constexpr double kSlack = 1 - 1e-9;
 void TransferBound::prepare() {
   starters_.clear();
   gapped_.clear();
-  for (int i = 0; i < draft_.end_slot(space_.operands() - 1); ++i) {
-    const PricedLink& link = *draft_.slot(i).link;
+  for (int i = 0; i < nest_.end_slot(space_.operands() - 1); ++i) {
+    const PricedLink& link = *nest_.slot(i).link;
     if (link.link.child == kComputeUnit || !link.monotone) continue;
-    if (link.rounds()) add_starter(i);
-    if (space_.problem.memories[link.link.child].assume.strided_traffic == StridedTile::box)
+    if (space_.uses(Bound::transfer_starts) && link.rounds()) add_starter(i);
+    if (space_.uses(Bound::transfer_gaps) &&
+        transfers_boxes(space_.problem.memories[link.link.child]))
       add_gapped(i);
   }
   if (starters_.size() > 1) {
     std::ranges::sort(starters_, {}, [&](const Starter& own) {
-      return std::pair{draft_.slot(own.slot).store, own.slot};
+      return std::pair{nest_.slot(own.slot).store, own.slot};
     });
   }
 }
@@ -30,16 +31,16 @@ void TransferBound::prepare() {
 // A box around several lanes' tiles, or one that takes no room for its gaps, has more elements than
 // its room says. Those only add to what must be moved.
 void TransferBound::add_starter(int index) {
-  const Slot& slot = draft_.slot(index);
-  const SidePrices& prices = *slot.link->surcharge->parent;
-  const Measures& measures = draft_.outlook().measures;
+  const Slot& slot = nest_.slot(index);
+  const SidePrices& prices = *slot.link->overhead->parent;
+  const Measures& measures = nest_.unrolling_bound().measures;
   double lanes = 1;
-  for (int g = 0; g < std::ssize(space_.groups); ++g) {
+  for (int g = 0; g < std::ssize(space_.array_groups); ++g) {
     if (!space_.serves(slot.link->link.child, g))
-      lanes *= measures.distinct[slot.operand * space_.groups.size() + g];
+      lanes *= measures.distinct[slot.operand * space_.array_groups.size() + g];
   }
-  const Counts& floor = measures.floors[slot.link->shape];
-  const double elements = slot.link->output ? floor.up : floor.down;
+  const Counts& lower_bound = measures.lower_bounds[slot.link->shape];
+  const double elements = slot.link->output ? lower_bound.up : lower_bound.down;
   if (prices.least_starting == 0 || elements * slot.weight == 0) return;
   starters_.push_back({index, CostVector{}.add(prices.starting, prices.least_starting),
                        elements / lanes * slot.weight,
@@ -48,39 +49,39 @@ void TransferBound::add_starter(int index) {
 
 void TransferBound::add_gapped(int slot) {
   const Layer& layer = space_.problem.layer;
-  const int operand = draft_.slot(slot).operand;
+  const int operand = nest_.slot(slot).operand;
   const DimensionSet reused =
       space_.ignored[operand] | space_.windowed[operand] | space_.capped[operand];
   Gapped gapped{slot};
   for (const Index& index : layer.operands[operand].indices) {
     for (const auto& [d, stride] : index.terms) {
-      const int strand = space_.seats[d].strand;
+      const int group = space_.positions[d].group;
       const auto is_reused = [&](int own) {
         return has(reused, own) && layer.dimensions[own].size > 1;
       };
       if (stride > 1 && layer.dimensions[d].size > 1 && !is_clipped(layer, index) &&
-          std::ranges::none_of(space_.strands[strand].dimensions, is_reused)) {
-        gapped.strands |= 1U << strand;
+          std::ranges::none_of(space_.groups[group].dimensions, is_reused)) {
+        gapped.groups |= 1U << group;
       }
     }
   }
-  if (gapped.strands != 0) gapped_.push_back(gapped);
+  if (gapped.groups != 0) gapped_.push_back(gapped);
 }
 
-double TransferBound::room_of(const Slot& slot) const {
-  double room = slot.weight;
-  for (const Tile* tile : draft_.tiles()) room *= tile->rooms[slot.link->room];
-  return room;
+double TransferBound::footprint_of(const Slot& slot) const {
+  double footprint = slot.weight;
+  for (const Tile* tile : nest_.tiles()) footprint *= tile->footprints[slot.link->footprint];
+  return footprint;
 }
 
 CostVector TransferBound::start_excess(std::span<const Starter> sharing) const {
-  std::array<double, kMaxOperands> rooms;
-  double spare = draft_.free(draft_.slot(sharing.front().slot).store);
+  std::array<double, kMaxOperands> footprints;
+  double spare = nest_.free(nest_.slot(sharing.front().slot).store);
   int pending = 0;
   for (std::size_t i = 0; i < sharing.size(); ++i) {
-    rooms[i] = stands(sharing[i].slot) ? -1 : room_of(draft_.slot(sharing[i].slot));
-    if (rooms[i] < 0) continue;
-    spare -= rooms[i];
+    footprints[i] = stands(sharing[i].slot) ? -1 : footprint_of(nest_.slot(sharing[i].slot));
+    if (footprints[i] < 0) continue;
+    spare -= footprints[i];
     ++pending;
   }
   CostVector alone;
@@ -89,14 +90,15 @@ CostVector TransferBound::start_excess(std::span<const Starter> sharing) const {
   double shared = spare;
   for (std::size_t i = 0; i < sharing.size(); ++i) {
     const Starter& own = sharing[i];
-    if (rooms[i] < 0 || spare + rooms[i] <= 0) continue;
-    shared += rooms[i];
+    if (footprints[i] < 0 || spare + footprints[i] <= 0) continue;
+    shared += footprints[i];
     paid.add(own.price, own.counted);
-    alone.add(own.price, std::max(own.counted, std::ceil(own.room / (spare + rooms[i]) * kSlack)));
-    for (int c = 1; pending > 1 && c <= std::ssize(space_.paths.ports); ++c)
-      roots.values[c] += std::sqrt(own.room * own.price.values[c]);
+    alone.add(own.price,
+              std::max(own.counted, std::ceil(own.footprint / (spare + footprints[i]) * kSlack)));
+    for (int c = 1; pending > 1 && c <= std::ssize(space_.bypasses.ports); ++c)
+      roots.values[c] += std::sqrt(own.footprint * own.price.values[c]);
   }
-  for (int c = 1; pending > 1 && shared > 0 && c <= std::ssize(space_.paths.ports); ++c) {
+  for (int c = 1; pending > 1 && shared > 0 && c <= std::ssize(space_.bypasses.ports); ++c) {
     alone.values[c] =
         std::max(alone.values[c], roots.values[c] * roots.values[c] / shared * kSlack);
   }
@@ -105,15 +107,15 @@ CostVector TransferBound::start_excess(std::span<const Starter> sharing) const {
 
 CostVector TransferBound::gap_excess() const {
   CostVector excess;
-  for (const auto& [index, strands] : gapped_) {
+  for (const auto& [index, groups] : gapped_) {
     if (stands(index)) continue;
-    const Slot& slot = draft_.slot(index);
+    const Slot& slot = nest_.slot(index);
     Counts counts;
-    for (int s = 0; s < std::ssize(space_.strands); ++s) {
-      counts *= has(strands, s) ? draft_.crossing(slot, s)
-                                : draft_.table(s).unrolling().floors[slot.link->shape];
+    for (int s = 0; s < std::ssize(space_.groups); ++s) {
+      counts *= has(groups, s) ? nest_.crossing(slot, s)
+                               : nest_.table(s).unrolling().lower_bounds[slot.link->shape];
     }
-    excess.add(slot.link->floor(counts, slot.context) - slot.floor);
+    excess.add(slot.link->lower_bound(counts, slot.context) - slot.lower_bound);
   }
   return excess;
 }
@@ -123,15 +125,20 @@ bool TransferBound::prunes() const {
   if (starters_.empty() && gapped_.empty()) return false;
   CostVector excess;
   for (auto first = starters_.begin(); first != starters_.end();) {
-    const int store = draft_.slot(first->slot).store;
+    const int store = nest_.slot(first->slot).store;
     const auto end = std::find_if(first, starters_.end(), [&](const Starter& own) {
-      return draft_.slot(own.slot).store != store;
+      return nest_.slot(own.slot).store != store;
     });
     excess.add(start_excess({first, end}));
     first = end;
   }
-  if (!gapped_.empty()) excess.raise_to(gap_excess());
-  return draft_.prunes((draft_.total() + excess).raise_to(draft_.bound()));
+  const auto prunes_with = [&](const CostVector& more) {
+    return nest_.prunes((nest_.total() + more).raise_to(nest_.bound()));
+  };
+  if (!starters_.empty() && space_.counted(Bound::transfer_starts, prunes_with(excess)))
+    return true;
+  return !gapped_.empty() &&
+         space_.counted(Bound::transfer_gaps, prunes_with(excess.raise_to(gap_excess())));
 }
 
 }  // namespace tilewright::mapper

@@ -17,9 +17,9 @@ namespace tilewright::mapper {
 
 class TransferBound {
  public:
-  explicit TransferBound(const Draft& draft) : draft_(draft), space_(draft.space()) {}
+  explicit TransferBound(const PartialNest& nest) : nest_(nest), space_(nest.space()) {}
 
-  void prepare();  // Once the draft has started.
+  void prepare();  // Once the partial nest has started.
   bool prunes() const;
 
  private:
@@ -27,22 +27,22 @@ class TransferBound {
   struct Starter {
     int slot = 0;
     CostVector price;
-    double room = 0;     // That all its transfers would take in one instance of the child.
-    double counted = 0;  // The transfers that its floor pays for.
+    double footprint = 0;  // That all its transfers would take in one instance of the child.
+    double counted = 0;    // The transfers that its lower bound pays for.
   };
   struct Gapped {
     int slot = 0;
-    std::uint32_t strands = 0;
+    std::uint32_t groups = 0;
   };
 
   void add_starter(int slot);
   void add_gapped(int slot);
-  bool stands(int slot) const { return slot < draft_.next_slot(draft_.slot(slot).operand); }
-  double room_of(const Slot& slot) const;
+  bool stands(int slot) const { return slot < nest_.next_slot(nest_.slot(slot).operand); }
+  double footprint_of(const Slot& slot) const;
   CostVector start_excess(std::span<const Starter> sharing) const;
   CostVector gap_excess() const;
 
-  const Draft& draft_;
+  const PartialNest& nest_;
   const Space& space_;
   std::vector<Starter> starters_;  // Those of one store side by side.
   std::vector<Gapped> gapped_;

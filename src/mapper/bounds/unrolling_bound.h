@@ -9,67 +9,73 @@
 
 namespace tilewright::mapper {
 
-// Bounds on every mapping under an unrolling, some of whose strands may still be open.
-struct Outlook {
+// Bounds on every mapping under an unrolling, some of whose dimension groups may still be open.
+struct UnrollingBound {
   Measures measures;  // Lower bounds on counts, rooms and steps; upper bounds on the rest.
-  Pace pace;
+  Scorer scorer;
   double fixed_energy = 0;  // Of the computation itself.
-  // Per operand and path. A path whose smallest tiles overfill a memory has infinite energy.
-  std::vector<std::vector<CostVector>> floors;
-  std::vector<CostVector> least;  // Per operand: the least of each component over its paths.
+  // Per operand and bypass choice. A bypass choice whose smallest tiles overfill a memory has
+  // infinite energy.
+  std::vector<std::vector<CostVector>> lower_bounds;
+  std::vector<CostVector>
+      least;  // Per operand: the least of each component over its bypass choices.
   Score bound;
-  // Per operand and path: whether it is still of interest. Empty for all.
-  std::vector<std::vector<char>> open_paths;
-  std::vector<std::vector<Path>> repriced;  // Paths::of with the interconnect, once that is known.
+  // Per operand and bypass choice: whether it is still of interest. Empty for all.
+  std::vector<std::vector<char>> open_bypasses;
+  std::vector<std::vector<BypassChoice>>
+      repriced;  // BypassChoices::of with the interconnect, once that is known.
 
-  const Path& path(const Space& space, int operand, int index) const {
-    return (repriced.empty() ? space.paths.of : repriced)[operand][index];
+  const BypassChoice& bypass(const Space& space, int operand, int index) const {
+    return (repriced.empty() ? space.bypasses.of : repriced)[operand][index];
   }
-  FloorContext context_of(const Space& space, const PricedLink& link) const;
-  CostVector floor_of(const Space& space, const PricedLink& link) const;
-  CostVector rebate_of(const Path& path) const;
+  BoundContext context_of(const Space& space, const PricedLink& link) const;
+  CostVector lower_bound_of(const Space& space, const PricedLink& link) const;
+  CostVector first_write_saving_of(const BypassChoice& bypass) const;
 };
 
-// Fixes strands in one order, and bounds what the rest can achieve.
-class Forecaster {
+// Fixes dimension groups in one order, and bounds what the rest can achieve.
+class UnrollingBounder {
  public:
-  Forecaster(const Space& space, Objective objective);
+  UnrollingBounder(const Space& space, Objective objective);
 
-  // The strands, in the order in which they are fixed.
+  // The dimension groups, in the order in which they are fixed.
   const std::vector<int>& order() const { return order_; }
   const Measures& nothing_fixed() const { return ones_; }
 
-  // `fixed` is the product over the first `depth` strands, and `lanes_left` is per group.
-  void forecast(const Measures& fixed, int depth, std::span<const double> lanes_left,
-                Outlook& outlook) const;
+  // `fixed` is the product over the first `depth` dimension groups, and `lanes_left` is per array
+  // group.
+  void bound_node(const Measures& fixed, int depth, std::span<const double> lanes_left,
+                  UnrollingBound& unrolling_bound) const;
 
-  // With every strand fixed, adds what depends on the unrolling as a whole.
-  void settle(std::span<const NestLoop> unrolled, Outlook& outlook) const;
-  // Works out the floors and the bound from the rest of the outlook.
-  void price(Outlook& outlook) const;
+  // With every dimension group fixed, adds what depends on the unrolling as a whole.
+  void settle(std::span<const NestLoop> unrolled, UnrollingBound& unrolling_bound) const;
+  // Works out the lower bounds and the bound from the rest of the unrolling bound.
+  void price(UnrollingBound& unrolling_bound) const;
 
  private:
-  // The extremes over the unrollings of the strands from some depth on.
+  // The extremes over the unrollings of the dimension groups from some depth on.
   struct Open {
     Measures extreme;
-    std::vector<Counts> unshared;  // Per shape: the least floor times the lanes that share it.
-    std::vector<Counts> lanes_per_once;  // The least: so many lanes bound the rebate from above.
+    std::vector<Counts>
+        unshared;  // Per shape: the least lower bound times the lanes that share it.
+    std::vector<Counts>
+        lanes_per_once;  // The least: so many lanes bound the first-write saving from above.
   };
 
-  Open extremes_of(int strand) const;
-  CostVector least_when_stuck(const Outlook& outlook, int operand) const;
-  CostVector stuck_excess(const Outlook& outlook) const;
-  double never_freed(const Outlook& outlook) const;
+  Open extremes_of(int group) const;
+  CostVector least_when_stuck(const UnrollingBound& unrolling_bound, int operand) const;
+  CostVector stuck_excess(const UnrollingBound& unrolling_bound) const;
+  double never_freed(const UnrollingBound& unrolling_bound) const;
   double least_macro_energy(const Measures& measures) const;
 
   const Space& space_;
-  Pace pace_;  // As far as no unrolling changes it.
+  Scorer scorer_;  // As far as no unrolling changes it.
   std::vector<int> order_;
   std::vector<std::uint32_t> indexed_;  // The sets of operands that an innermost loop can index.
-  MacroFloor macro_;
+  MacroBound macro_;
   Measures ones_;
   std::vector<Open> open_;                                // Per depth.
-  std::vector<std::array<std::vector<int>, 2>> sharing_;  // Per shape: groups, down and up.
+  std::vector<std::array<std::vector<int>, 2>> sharing_;  // Per shape: array groups, down and up.
 };
 
 void multiply(const Measures& a, const Measures& b, Measures& product);

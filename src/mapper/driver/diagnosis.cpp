@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "mapper/driver/out_of_time.h"
 #include "mapper/space/nest_writer.h"
 #include "model/traffic/capacity.h"
 #include "model/traffic/traffic.h"
@@ -10,10 +9,12 @@
 namespace tilewright::mapper {
 namespace {
 
-[[noreturn]] void refuse(const Space& space, const std::string& cause, const std::string& remedy) {
-  throw Infeasible(space.problem.layer.where,
-                   fmt::format("layer '{}' has no mapping: {}", space.problem.layer.name, cause),
-                   remedy);
+[[noreturn]] void refuse(const Space& space, const std::string& cause, const std::string& remedy,
+                         bool proven = true) {
+  const Layer& layer = space.problem.layer;
+  const std::string text = fmt::format("layer '{}' has no mapping: {}", layer.name, cause);
+  if (proven) throw Infeasible(layer.where, text, remedy);
+  throw Undecided(layer.where, text, remedy);
 }
 
 // The least unrolling that the rules allow.
@@ -68,7 +69,7 @@ Nest smallest_nest(const Space& space, const std::vector<NestLoop>& unrolled) {
   for (int d = 0; d < space.dimensions(); ++d) add_loop(d, kUnlimited);
   for (int o = 0; o < space.operands(); ++o) {
     int below = o == 0 && !pinned ? reductions : 0;
-    for (const PricedLink& link : space.paths.of[o].back().links) {
+    for (const PricedLink& link : space.bypasses.of[o].back().links) {
       if (link.link.child == kComputeUnit) continue;
       const std::optional<int> pin = space.rules.holds[o][link.link.child].loops_below;
       below = std::max(below, loops_below[pin.value_or(0)]);
@@ -80,17 +81,18 @@ Nest smallest_nest(const Space& space, const std::vector<NestLoop>& unrolled) {
 
 }  // namespace
 
-void explain_failure(const Space& space, bool exhausted) {
+void explain_failure(const Space& space, bool exhausted, double cutoff) {
   const Problem& problem = space.problem;
   const Traffic traffic = count_traffic(problem, smallest_nest(space, least_unrolling(space)));
   if (const std::optional<int> memory = overfilled(problem, traffic)) {
-    refuse(
-        space,
-        "even with the smallest tiles, " +
-            describe_shortfall(problem.memories[*memory], room_needed(problem, traffic, *memory)),
-        "enlarge that memory, let operands bypass it, or put a larger one above it");
+    refuse(space,
+           "even with the smallest tiles, " +
+               describe_shortfall(problem.memories[*memory],
+                                  footprint_needed(problem, traffic, *memory)),
+           "enlarge that memory, let operands bypass it, or put a larger one above it", exhausted);
   }
-  if (!exhausted) refuse(space, "none was found in the time given", kRaiseTheTimeLimit);
+  if (!exhausted) refuse(space, "none was found in the time given", "raise the time limit", false);
+  if (cutoff < kInfinity) refuse(space, "none is below the cutoff", "raise the cutoff");
   refuse(space, "none meets the constraints and fits the memories", "loosen the constraints");
 }
 

@@ -6,10 +6,8 @@
 namespace tilewright::mapper {
 namespace {
 
-constexpr std::size_t kLeadsToShare = 8;
-
 const Space& checked(const Space& space) {
-  for (const std::vector<StrandUnrolling>& unrollings : space.unrollings) {
+  for (const std::vector<GroupUnrolling>& unrollings : space.unrollings) {
     if (unrollings.empty()) explain_failure(space, true);
   }
   return space;
@@ -18,18 +16,21 @@ const Space& checked(const Space& space) {
 }  // namespace
 
 LayerSearch::LayerSearch(const MapRequest& request, const MapOptions& options)
-    : objective_(options.objective),
+    : value_scale_(options.objective == Objective::wart
+                       ? 2 * static_cast<double>(request.problem.layer.points())
+                       : 1),
       space_(request, options),
-      forecaster_(checked(space_), options.objective) {
+      bounder_(checked(space_), options.objective) {
   idle_trees_.push_back(borrow_tree());
   branches_ = idle_trees_.front()->split();
   if (!branches_.empty()) lower_bound_ = branches_.front().second.first;
   stages_ = plan_stages(space_, options, lower_bound_);
+  limits_.cutoff = options.cutoff * value_scale_;
 }
 
 std::unique_ptr<UnrollingTree> LayerSearch::borrow_tree() {
   const std::scoped_lock lock(mutex_);
-  if (idle_trees_.empty()) return std::make_unique<UnrollingTree>(space_, forecaster_);
+  if (idle_trees_.empty()) return std::make_unique<UnrollingTree>(space_, bounder_);
   std::unique_ptr<UnrollingTree> tree = std::move(idle_trees_.back());
   idle_trees_.pop_back();
   return tree;
@@ -39,21 +40,21 @@ bool LayerSearch::run_best_first(const Stage& stage) {
   if (done_.empty()) {
     done_ = {0};
     incumbent_.disown();
-    std::vector<Lead> leads;
+    std::vector<OpenNode> nodes;
     const auto choices = BestFirst::all_choices(space_);
     for (const auto& [branch, bound] : branches_)
-      leads.push_back({stage.pass.settled ? bound.second : bound.first, branch, choices});
-    frontier_.add(leads);
+      nodes.push_back({stage.pass.settled ? bound.second : bound.first, branch, choices});
+    open_list_.add(nodes);
   }
   std::atomic<bool> interrupted = false;
-  // A thread that finds the frontier empty leaves. The others call it back once there is work.
+  // A thread that finds the open list empty leaves. The others call it back once there is work.
   std::atomic<bool> starved = false;
   const auto work = [&] {
     std::unique_ptr<UnrollingTree> tree = borrow_tree();
-    Judge judge(incumbent_, budget_, stage.pass, {});
+    Pruner pruner(incumbent_, limits_, stage.pass, {});
     try {
-      BestFirst search(space_, *tree, frontier_, judge);
-      while (!interrupted && !(starved && frontier_.size() > kLeadsToShare)) {
+      BestFirst search(space_, *tree, open_list_, pruner);
+      while (!interrupted && !(starved && open_list_.size() > kTuning.open_nodes_to_share)) {
         if (search.advance()) continue;
         starved = true;
         break;
@@ -64,25 +65,25 @@ bool LayerSearch::run_best_first(const Stage& stage) {
     const std::scoped_lock lock(mutex_);
     idle_trees_.push_back(std::move(tree));
   };
-  while (!interrupted && frontier_.size() > 0) {
+  while (!interrupted && open_list_.size() > 0) {
     starved = false;
     run_workers(usable_threads(), Waiting::stays, work);
   }
   if (!stage.pass.settled) {
     lower_bound_ =
-        std::max(lower_bound_, std::min(frontier_.least(), incumbent_.best().score.first));
+        std::max(lower_bound_, std::min(open_list_.least(), incumbent_.best().score.first));
   }
   return !interrupted;
 }
 
 bool LayerSearch::run(const Stage& stage) {
-  if (stage.best_first) return run_best_first(stage);
+  if (space_.strategy.driver == Driver::best_first) return run_best_first(stage);
   if (done_.empty()) {
     // What an earlier exact pass found is still the first of its equals.
     if (incumbent_.version() != settled_version_) incumbent_.disown();
     settled_.resize(branches_.size());
     done_ = settled_;
-    budget_.abandoned = kInfinity;
+    limits_.abandoned = kInfinity;
   }
   std::atomic<int> next = 0;
   std::atomic<bool> interrupted = false;
@@ -90,11 +91,11 @@ bool LayerSearch::run(const Stage& stage) {
     std::unique_ptr<UnrollingTree> tree;
     for (int task = next++; task < std::ssize(branches_) && !interrupted; task = next++) {
       if (done_[task] != 0) continue;
-      Judge judge(incumbent_, budget_, stage.pass, {task});
+      Pruner pruner(incumbent_, limits_, stage.pass, {task});
       try {
-        if (!judge.prunes(branches_[task].second)) {
+        if (!pruner.prunes(branches_[task].second)) {
           if (tree == nullptr) tree = borrow_tree();
-          tree->search(branches_[task].first, judge);
+          tree->search(branches_[task].first, pruner);
         }
         done_[task] = 1;
       } catch (const Interrupted&) {
@@ -115,35 +116,35 @@ bool LayerSearch::run(const Stage& stage) {
   return !interrupted;
 }
 
-void LayerSearch::advance(std::chrono::steady_clock::time_point deadline,
-                          const std::atomic<bool>* stop, std::function<void()> heartbeat,
-                          bool pressed) {
-  budget_.stop = stop;
-  budget_.heartbeat = std::move(heartbeat);
+void LayerSearch::advance(Budget& turn, std::function<void()> heartbeat, bool pressed) {
+  // Each turn builds its tables anew.
+  turn.charge(kTuning.budget_per_turn);
+  limits_.turn = &turn;
+  limits_.heartbeat = std::move(heartbeat);
   while (!finished()) {
     const Stage& stage = stages_[next_];
     if (stage.opening && done_.empty() && !incumbent_.empty()) {
       ++next_;
       continue;
     }
-    budget_.most_work = stage.work > 0 ? budget_.work + stage.work : kUnlimited;
-    const auto now = std::chrono::steady_clock::now();
+    limits_.most_work = stage.work > 0 ? limits_.work + stage.work : kUnlimited;
+
     const bool gives_way = pressed && stage.attempt;
-    budget_.deadline = gives_way ? now + (deadline - now) / 4 : deadline;
-    if (stop == nullptr || !*stop || budget_.work == 0)
-      budget_.patience = std::max(now, deadline) + kTimeForFirstAnswer;
-    // A pass under a ceiling may end without an answer: the next ceiling is higher.
-    budget_.needs_answer = stage.pass.ceiling == kInfinity;
+    Budget share = turn.share(gives_way ? 0.25 : 1);
+    limits_.pass = &share;
+    limits_.patience = turn.overrun() + kTuning.overrun_for_first_answer;
+    // A pass under a cutoff may end without an answer: the next cutoff is higher.
+    limits_.needs_answer = stage.pass.cutoff == kInfinity;
     const bool complete = run(stage);
-    const bool dispensable = !incumbent_.empty() || !budget_.needs_answer;
+    const bool dispensable = !incumbent_.empty() || !limits_.needs_answer;
     const bool moves_on =
-        dispensable && (budget_.work > budget_.most_work || (pressed && incumbent_.empty()));
+        dispensable && (limits_.work > limits_.most_work || (pressed && incumbent_.empty()));
     if (!complete && !moves_on && !gives_way) break;
     done_.clear();
     ++next_;
     if (!complete || (stage.pass.divisors && !space_.divisors_in_time)) continue;
     const double best = incumbent_.best().score.first;
-    const double unseen = std::min(stage.pass.ceiling, budget_.abandoned);
+    const double unseen = std::min(stage.pass.cutoff, limits_.abandoned);
     lower_bound_ = std::max(lower_bound_, std::min(unseen, best / (1 + stage.pass.tolerance)));
     exhausted_ = (stage.pass.exact() && unseen == kInfinity) || lower_bound_ == kInfinity;
     if (exhausted_) next_ = stages_.size();
@@ -153,16 +154,13 @@ void LayerSearch::advance(std::chrono::steady_clock::time_point deadline,
 }
 
 MappedLayer LayerSearch::result() const {
-  if (incumbent_.empty()) explain_failure(space_, exhausted_);
+  if (incumbent_.empty()) explain_failure(space_, exhausted_, limits_.cutoff);
   MappedLayer result{incumbent_.nest(), evaluate(space_.problem, incumbent_.nest())};
   result.value = incumbent_.best().score.first;
   result.proven = exhausted_ || (finished() && lower_bound_ >= result.value * (1 - kRounding));
   result.lower_bound = result.proven ? result.value : std::clamp(lower_bound_, 0.0, result.value);
-  if (objective_ == Objective::wart) {
-    const double operations = 2 * static_cast<double>(space_.problem.layer.points());
-    result.value /= operations;
-    result.lower_bound /= operations;
-  }
+  result.value /= value_scale_;
+  result.lower_bound /= value_scale_;
   return result;
 }
 

@@ -13,13 +13,12 @@ namespace tilewright::mapper {
 class LayerSearch {
  public:
   // Throws Infeasible when the constraints contradict one another.
-  // Under `ports` timing, a search without a time limit ends after a fixed amount of work.
+
   LayerSearch(const MapRequest& request, const MapOptions& options);
 
-  // Works until it has finished, or the deadline. When `pressed`, it puts a first answer and a
+  // Works until it has finished, or its turn is over. When `pressed`, it puts a first answer and a
   // small gap before the proof.
-  void advance(std::chrono::steady_clock::time_point deadline, const std::atomic<bool>* stop,
-               std::function<void()> heartbeat, bool pressed);
+  void advance(Budget& turn, std::function<void()> heartbeat, bool pressed);
   bool finished() const { return next_ == stages_.size(); }
   bool can_wait() const { return !finished() && stages_[next_].waits; }
 
@@ -31,20 +30,20 @@ class LayerSearch {
   bool run_best_first(const Stage& stage);
   std::unique_ptr<UnrollingTree> borrow_tree();
 
-  Objective objective_;
+  double value_scale_;  // A score over the value that it stands for.
   Space space_;
-  Forecaster forecaster_;
+  UnrollingBounder bounder_;
   Incumbent incumbent_;
   std::vector<std::pair<Branch, Score>> branches_;
   std::vector<char> done_;     // Per branch, in the present stage.
   std::vector<char> settled_;  // Per branch: an exact pass has been through it.
   int settled_version_ = -1;   // Of the incumbent, when an exact pass last ended.
-  Frontier frontier_;
+  OpenList open_list_;
   std::vector<Stage> stages_;
   std::size_t next_ = 0;
   double lower_bound_ = 0;
   bool exhausted_ = false;  // A pass has been through the whole space.
-  Budget budget_;
+  PassLimits limits_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<UnrollingTree>> idle_trees_;
 };

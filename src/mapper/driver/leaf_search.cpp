@@ -2,17 +2,22 @@
 
 #include <algorithm>
 
+#include "mapper/even/level_search.h"
+#include "mapper/lattice/lattice_search.h"
 #include "mapper/space/lanes.h"
 #include "mapper/tables/hops.h"
 
 namespace tilewright::mapper {
 namespace {
 
-constexpr double kMostChoicesSorted = 4096;
-constexpr int kWorkOfHops = 30;
-constexpr std::int64_t kWorkOfLongLeaf = 10'000;
-
 struct BetterBound {};
+
+std::unique_ptr<MarkSearch> make_mark_search(PartialNest& nest, Lookahead& lookahead) {
+  const Leaf leaf = nest.space().strategy.leaf;
+  if (leaf == Leaf::levels) return std::make_unique<LevelSearch>(nest.space());
+  if (leaf == Leaf::lattice) return std::make_unique<LatticeSearch>(nest, lookahead);
+  return std::make_unique<ChainSearch>(nest, lookahead);
+}
 
 std::int64_t work_before_pooling(const Layer& layer) {
   return std::min<Count>(3000, layer.points() / 256);
@@ -20,66 +25,74 @@ std::int64_t work_before_pooling(const Layer& layer) {
 
 }  // namespace
 
-LeafSearch::LeafSearch(const Space& space, const Forecaster& forecaster)
+LeafSearch::LeafSearch(const Space& space, const UnrollingBounder& bounder)
     : space_(space),
-      forecaster_(forecaster),
+      bounder_(bounder),
       tables_(space),
-      draft_(space, tables_),
-      lookahead_(draft_),
-      chains_(draft_, lookahead_),
-      lattices_(draft_),
-      levels_(space),
+      nest_(space, tables_),
+      lookahead_(nest_),
+      marks_(make_mark_search(nest_, lookahead_)),
       reuse_(space),
-      paths_(space.operands()) {}
+      bypasses_(space.operands()) {}
 
-std::optional<Overflows> LeafSearch::overflow_of(const CostVector& floor) {
-  if (!overflow_) {
-    if (judge_->layer_work() < work_before_pooling(space_.problem.layer)) return Overflows{};
-    overflow_.emplace(space_, pooled_tiles_.emplace(space_));
-    if (!space_.rules.even) lookahead_.count_halos(halos_.emplace(space_, *pooled_tiles_));
+std::optional<CapacityExcess> LeafSearch::capacity_excess_of(const CostVector& lower_bound) {
+  if (!capacity_bound_) {
+    if (pruner_->layer_work() < work_before_pooling(space_.problem.layer)) return CapacityExcess{};
+    capacity_bound_.emplace(space_, pooled_tiles_.emplace(space_));
+    if (space_.uses(Bound::halos)) lookahead_.count_halos(halos_.emplace(space_, *pooled_tiles_));
   }
-  return overflow_->excess(*outlook_, paths_, floor, *judge_);
+  if (!space_.uses(Bound::capacity)) return CapacityExcess{};
+  std::optional<CapacityExcess> excess =
+      capacity_bound_->excess(*unrolling_bound_, bypasses_, lower_bound, *pruner_);
+  space_.counted(Bound::capacity, !excess);
+  return excess;
 }
 
 CostVector LeafSearch::fixed() const {
   CostVector fixed;
-  fixed.energy() = outlook_->fixed_energy;
+  fixed.energy() = unrolling_bound_->fixed_energy;
   return fixed;
 }
 
-double LeafSearch::rank_of(const CostVector& floor, const Overflows& overflows) const {
-  return judge_->rank(outlook_->pace.score(floor + overflows.excess[0] + overflows.excess[1]));
+double LeafSearch::rank_of(const CostVector& lower_bound, const CapacityExcess& excesses) const {
+  return pruner_->rank(
+      unrolling_bound_->scorer.score(lower_bound + excesses.excess[0] + excesses.excess[1]));
 }
 
-// Calls `visit` with the floor of each choice of paths that is not pruned, until it returns true.
+// Calls `visit` with the lower bound of each choice of bypasses that is not pruned, until it
+// returns true.
 template <class Action>
-bool LeafSearch::any_paths(int operand, const CostVector& sum, Action visit) {
+bool LeafSearch::any_bypasses(int operand, const CostVector& sum, Action visit) {
   if (operand == space_.operands()) return visit(sum);
   CostVector rest = sum;
-  for (int o = operand + 1; o < space_.operands(); ++o) rest.add(outlook_->least[o]);
-  for (int p = 0; p < std::ssize(outlook_->floors[operand]); ++p) {
-    const CostVector& floor = outlook_->floors[operand][p];
-    judge_->tick();
-    if (floor.energy() == kInfinity || judge_->prunes(outlook_->pace.score(rest + floor))) continue;
-    paths_[operand] = p;
-    if (any_paths(operand + 1, sum + floor, visit)) return true;
+  for (int o = operand + 1; o < space_.operands(); ++o) rest.add(unrolling_bound_->least[o]);
+  for (int p = 0; p < std::ssize(unrolling_bound_->lower_bounds[operand]); ++p) {
+    const CostVector& lower_bound = unrolling_bound_->lower_bounds[operand][p];
+    pruner_->tick();
+    if (lower_bound.energy() == kInfinity ||
+        pruner_->prunes(unrolling_bound_->scorer.score(rest + lower_bound)))
+      continue;
+    bypasses_[operand] = p;
+    if (any_bypasses(operand + 1, sum + lower_bound, visit)) return true;
   }
   return false;
 }
 
-bool LeafSearch::any_survives(Unrolling unrolling, const Outlook& outlook, Judge& judge) {
-  outlook_ = &outlook;
-  judge_ = &judge;
-  return any_paths(0, fixed(), [&](const CostVector& floor) {
-    const std::optional<Overflows> own = overflow_of(floor);
-    return own && reuse_.admits(unrolling, outlook, paths_, floor + own->excess[0], judge);
+bool LeafSearch::any_survives(Unrolling unrolling, const UnrollingBound& unrolling_bound,
+                              Pruner& pruner) {
+  unrolling_bound_ = &unrolling_bound;
+  pruner_ = &pruner;
+  return any_bypasses(0, fixed(), [&](const CostVector& lower_bound) {
+    const std::optional<CapacityExcess> own = capacity_excess_of(lower_bound);
+    return own && reuse_.admits(unrolling, unrolling_bound, bypasses_, lower_bound + own->excess[0],
+                                pruner);
   });
 }
 
 void LeafSearch::look_at(Unrolling unrolling, std::span<const double> lanes_left,
-                         const Outlook& outlook, Judge& judge) {
-  outlook_ = &outlook;
-  judge_ = &judge;
+                         const UnrollingBound& unrolling_bound, Pruner& pruner) {
+  unrolling_bound_ = &unrolling_bound;
+  pruner_ = &pruner;
   unrolling_.assign(unrolling.begin(), unrolling.end());
   std::uint32_t open = 0;
   looks_ahead_ = true;
@@ -91,134 +104,127 @@ void LeafSearch::look_at(Unrolling unrolling, std::span<const double> lanes_left
                                                        [](double lanes) { return lanes == 1; });
   }
   lanes_left_ = open == 0 ? std::span<const double>{} : lanes_left;
-  if (looks_ahead_) draft_.set_unrolling(unrolling_, {}, outlook, judge, open);
+  if (looks_ahead_) nest_.set_unrolling(unrolling_, {}, unrolling_bound, pruner, open);
 }
 
 std::optional<double> LeafSearch::preview(double enough) {
   double rank = 0;
   bool wanted = true;
   const auto ends_with = [&](const CostVector& bound) {
-    const Score score = outlook_->pace.score(bound);
-    rank = std::max(rank, judge_->rank(score));
-    wanted = !judge_->prunes(score);
+    const Score score = unrolling_bound_->scorer.score(bound);
+    rank = std::max(rank, pruner_->rank(score));
+    wanted = !pruner_->prunes(score);
     return !wanted || rank > enough;
   };
-  const auto ends_ahead = [&](const Overflows& overflows) {
+  const auto ends_ahead = [&](const CapacityExcess& excesses) {
     if (!looks_ahead_) return false;
-    draft_.lay_out(paths_, overflows);
+    nest_.lay_out(bypasses_, excesses);
     lookahead_.prepare(lanes_left_);
     const std::optional<CostVector> bound = lookahead_.bound();
     wanted = bound.has_value();
     return !wanted || ends_with(*bound);
   };
-  judge_->tick();
-  if (floor_.energy() == kInfinity) return std::nullopt;
-  if (!ends_with(floor_) && !ends_ahead({})) {
+  pruner_->tick();
+  if (lower_bound_.energy() == kInfinity) return std::nullopt;
+  if (!ends_with(lower_bound_) && !ends_ahead({})) {
     if (!assess()) return std::nullopt;
-    const CostVector overflow = overflows_->excess[0] + overflows_->excess[1];
-    if (overflow.values != CostVector{}.values && !ends_with(floor_ + overflow))
-      ends_ahead(*overflows_);
+    const CostVector capacity_excess = excesses_->excess[0] + excesses_->excess[1];
+    if (capacity_excess.values != CostVector{}.values && !ends_with(lower_bound_ + capacity_excess))
+      ends_ahead(*excesses_);
   }
   return wanted ? std::optional{rank} : std::nullopt;
 }
 
-void LeafSearch::open(Unrolling unrolling, Outlook& outlook, Judge& judge) {
-  outlook_ = &outlook;
-  judge_ = &judge;
+bool LeafSearch::open(Unrolling unrolling, UnrollingBound& unrolling_bound, Pruner& pruner) {
+  unrolling_bound_ = &unrolling_bound;
+  pruner_ = &pruner;
   unrolled_ = spread_over_arrays(space_, unrolling);
-  forecaster_.settle(unrolled_, outlook);
-  if (!space_.rules.even) draft_.set_unrolling(unrolling, unrolled_, outlook, judge);
+  bounder_.settle(unrolled_, unrolling_bound);
+  return has_hops(space_.problem) ||
+         marks_->set_unrolling(unrolling, unrolled_, unrolling_bound, pruner);
 }
 
-void LeafSearch::solve(Unrolling unrolling, Outlook& outlook, Judge& judge) {
-  open(unrolling, outlook, judge);
-  if (!has_hops(space_.problem)) return solve_paths(unrolling, unrolled_);
+void LeafSearch::solve(Unrolling unrolling, UnrollingBound& unrolling_bound, Pruner& pruner) {
+  if (!open(unrolling, unrolling_bound, pruner)) return;
+  if (!has_hops(space_.problem)) return solve_bypasses();
   for (const std::vector<NestLoop>& order : fold_orders(space_.problem, unrolled_)) {
-    judge.tick(kWorkOfHops);
-    price_hops(space_, order, outlook);
-    forecaster_.price(outlook);
-    if (judge.prunes(outlook.bound)) continue;
-    if (!space_.rules.even) draft_.set_unrolling(unrolling, order, outlook, judge);
-    solve_paths(unrolling, order);
+    pruner.tick(kTuning.work_of_hops);
+    price_hops(space_, order, unrolling_bound);
+    bounder_.price(unrolling_bound);
+    if (pruner.prunes(unrolling_bound.bound)) continue;
+    if (marks_->set_unrolling(unrolling, order, unrolling_bound, pruner)) solve_bypasses();
   }
 }
 
-void LeafSearch::solve_paths(Unrolling unrolling, std::span<const NestLoop> unrolled) {
-  if (space_.rules.even && !levels_.set_unrolling(unrolling, unrolled, *outlook_, *judge_)) return;
+void LeafSearch::solve_bypasses() {
   each_choice([&] {
     if (assess()) search();
   });
 }
 
-void LeafSearch::choose(std::span<const int> paths) {
-  std::ranges::copy(paths, paths_.begin());
-  floor_ = fixed();
-  for (int o = 0; o < space_.operands(); ++o) floor_.add(outlook_->floors[o][paths_[o]]);
+void LeafSearch::choose(std::span<const int> bypasses) {
+  std::ranges::copy(bypasses, bypasses_.begin());
+  lower_bound_ = fixed();
+  for (int o = 0; o < space_.operands(); ++o)
+    lower_bound_.add(unrolling_bound_->lower_bounds[o][bypasses_[o]]);
 }
 
 void LeafSearch::each_choice(const Visit& visit) {
-  if (count_choices(space_.paths) > kMostChoicesSorted) {
-    any_paths(0, fixed(), [&](const CostVector& floor) {
-      floor_ = floor;
+  if (count_choices(space_.bypasses) > kTuning.most_listed_bypasses) {
+    any_bypasses(0, fixed(), [&](const CostVector& lower_bound) {
+      lower_bound_ = lower_bound;
       visit();
       return false;
     });
     return;
   }
   choices_.clear();
-  any_paths(0, fixed(), [&](const CostVector& floor) {
-    Choice& choice = choices_.emplace_back(Choice{outlook_->pace.score(floor), {}});
-    std::ranges::copy(paths_, choice.paths.begin());
+  any_bypasses(0, fixed(), [&](const CostVector& lower_bound) {
+    RankedBypass& choice =
+        choices_.emplace_back(RankedBypass{unrolling_bound_->scorer.score(lower_bound), {}});
+    std::ranges::copy(bypasses_, choice.bypasses.begin());
     return false;
   });
-  if (choices_.size() > 1) std::ranges::stable_sort(choices_, {}, &Choice::bound);
-  for (const Choice& choice : choices_) {
-    if (judge_->prunes(choice.bound)) continue;
-    choose(std::span(choice.paths).first(paths_.size()));
+  if (choices_.size() > 1) std::ranges::stable_sort(choices_, {}, &RankedBypass::bound);
+  for (const RankedBypass& choice : choices_) {
+    if (pruner_->prunes(choice.bound)) continue;
+    choose(std::span(choice.bypasses).first(bypasses_.size()));
     visit();
   }
 }
 
 std::optional<double> LeafSearch::assess() {
-  overflows_ = overflow_of(floor_);
-  return overflows_ ? std::optional{rank_of(floor_, *overflows_)} : std::nullopt;
-}
-
-void LeafSearch::place_marks() {
-  if (space_.rules.even) return levels_.run(paths_, overflows_->excess[0]);
-  // The lattice keeps only the cheapest and smallest of two partial nests, by prices of its own.
-  const bool plain =
-      !space_.pipelined && space_.rules.fullness.empty() && outlook_->repriced.empty();
-  if (draft_.start(paths_, *overflows_) && !(plain && lattices_.run(paths_))) chains_.run();
+  excesses_ = capacity_excess_of(lower_bound_);
+  return excesses_ ? std::optional{rank_of(lower_bound_, *excesses_)} : std::nullopt;
 }
 
 // A leaf that takes long pays for fronts that were not worth finding at its start. So it asks again
 // now and then, and starts over if its bound has risen.
 bool LeafSearch::search(std::int64_t most_work) {
-  const std::int64_t start = judge_->work();
-  std::int64_t patience = kWorkOfLongLeaf;
+  const std::int64_t start = pruner_->work();
+  std::int64_t patience = kTuning.work_of_long_leaf;
   const auto watch = [&](const auto& self) -> void {
-    const std::int64_t left = most_work - (judge_->work() - start);
-    if (left <= patience) return judge_->remind(left, [this] { judge_->give_up(); });
-    judge_->remind(patience, [&] {
-      const double before = rank_of(floor_, *overflows_);
+    const std::int64_t left = most_work - (pruner_->work() - start);
+    if (left <= patience) return pruner_->remind(left, [this] { pruner_->give_up(); });
+    pruner_->remind(patience, [&] {
+      const double before = rank_of(lower_bound_, *excesses_);
       patience *= 2;
       if (assess().value_or(kInfinity) > before) throw BetterBound{};
       self(self);
     });
   };
-  while (overflows_) {
+  while (excesses_) {
     try {
       // A lattice has tables of its own, and gives way after a fixed amount of work.
       if (!space_.by_transfer) watch(watch);
-      place_marks();
+      marks_->run(bypasses_, *excesses_);
       break;
     } catch (const BetterBound&) {
       continue;
     }
   }
-  judge_->remind(0, {});
-  return !judge_->resume();
+  pruner_->remind(0, {});
+  return !pruner_->resume();
 }
 
 }  // namespace tilewright::mapper

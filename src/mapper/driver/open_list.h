@@ -10,46 +10,47 @@
 
 namespace tilewright::mapper {
 
-// A path for each operand, as the digits of one number, and a rank that nothing with them is below.
-struct Choice {
+// A bypass choice for each operand, as the digits of one number, and a rank that nothing with them
+// is below.
+struct OpenChoice {
   double rank = 0;
-  int paths = 0;
-  auto operator<=>(const Choice&) const = default;
+  int bypasses = 0;
+  auto operator<=>(const OpenChoice&) const = default;
 };
-using Choices = std::vector<Choice>;  // Ascending.
+using OpenChoices = std::vector<OpenChoice>;  // Ascending.
 
 // How one choice in a leaf is to be searched next.
 struct Climb {
-  double step = 0;         // How far its ceiling lies above its rank.
+  double step = 0;         // How far its cutoff lies above its rank.
   std::int64_t work = 0;   // After so much it gives way.
-  std::int64_t spent = 0;  // Under the ceiling before.
+  std::int64_t spent = 0;  // Under the cutoff before.
 };
 
 // A part of the space that is still to be searched: some choices under a branch.
-struct Lead {
+struct OpenNode {
   double rank = 0;  // Nothing in it ranks lower.
   Branch branch;
-  std::shared_ptr<const Choices> choices;
+  std::shared_ptr<const OpenChoices> choices;
   Climb climb;
   std::size_t bytes = 0;  // Roughly, with its share of the choices.
 
   bool begun() const { return climb.work > 0; }
 };
 
-// The leads of one layer, shared among threads.
-class Frontier {
+// The open nodes of one layer, shared among threads.
+class OpenList {
  public:
-  void add(std::vector<Lead>& leads);  // Empties them.
+  void add(std::vector<OpenNode>& nodes);  // Empties them.
   // The lowest, or with `fresh` the lowest that has not been begun, if there is one.
-  std::optional<Lead> take(bool fresh);
+  std::optional<OpenNode> take(bool fresh);
   double least() const;  // Infinite when it is empty.
   std::size_t size() const;
   std::size_t bytes() const { return bytes_; }
 
  private:
   mutable std::mutex mutex_;
-  std::vector<Lead> fresh_;  // A heap, as is the next.
-  std::vector<Lead> begun_;
+  std::vector<OpenNode> fresh_;  // A heap.
+  std::vector<OpenNode> begun_;
   std::atomic<std::size_t> bytes_ = 0;
 };
 

@@ -5,10 +5,6 @@
 namespace tilewright::mapper {
 namespace {
 
-constexpr std::int64_t kWorkBetweenHeartbeats = 1 << 20;
-// About a millisecond, which makes a first answer a fair one.
-constexpr std::int64_t kLeastWork = 5000;
-
 bool beats(const Score& a, const Score& b, bool wins_ties) {
   if (a.first < b.first * (1 - kRounding)) return true;
   if (a.first > b.first * (1 + kRounding)) return false;
@@ -51,76 +47,86 @@ void Incumbent::disown() {
   best_.place = {kNowhere};
 }
 
-Judge::Judge(Incumbent& incumbent, Budget& budget, const Pass& pass, Place place)
-    : incumbent_(incumbent), budget_(budget), pass_(pass), place_(std::move(place)) {
+Pruner::Pruner(Incumbent& incumbent, PassLimits& limits, const Pass& pass, Place place)
+    : incumbent_(incumbent), limits_(limits), pass_(pass), place_(std::move(place)) {
   cut();
   refresh();
 }
 
-void Judge::aim(const Pass& pass) {
+void Pruner::aim(const Pass& pass) {
   pass_ = pass;
   cut();
 }
 
-void Judge::stand_at(const Place& place) {
+void Pruner::stand_at(const Place& place) {
   place_ = place;
   cut();
 }
 
-void Judge::give_up() {
+void Pruner::give_up() {
   given_up_ = true;
   cut();
 }
 
-bool Judge::resume() {
+bool Pruner::resume() {
   if (!std::exchange(given_up_, false)) return false;
   cut();
   return true;
 }
 
-void Judge::refresh() {
+void Pruner::refresh() {
   if (incumbent_.version() == version_) return;
   version_ = incumbent_.version();
   best_ = incumbent_.best();
   cut();
 }
 
-void Judge::cut() {
+void Pruner::cut() {
   const bool wants_equals = pass_.exact() && pass_.leaf_work == 0 && place_ < best_.place;
   Score best = best_.score;
   if (wants_equals && !pass_.ties) best.second = kInfinity;
   cutoff_ =
       version_ == 0 ? Cutoff{} : Cutoff(best, pass_.tolerance, pass_.tie_tolerance, wants_equals);
-  pass_.settled ? cutoff_.settle(pass_.ceiling) : cutoff_.lower_to(pass_.ceiling);
-  if (given_up_) cutoff_.lower_to(-kInfinity);
+  pass_.settled ? cutoff_.settle(pass_.cutoff) : cutoff_.lower_to(pass_.cutoff);
+  cutoff_.lower_to(given_up_ ? -kInfinity : limits_.cutoff);
 }
 
-// A dive may have passed over an earlier equal, and so may a pass whose ceiling is lower. Neither
+// A dive may have passed over an earlier equal, and so may a pass whose cutoff is lower. Neither
 // claims its place.
-void Judge::offer(const Score& score, const Nest& nest) {
-  const bool claims = !pass_.divisors && rank(score) < pass_.ceiling * (1 - 2 * kRounding);
+void Pruner::offer(const Score& score, const Nest& nest) {
+  if (score.first >= limits_.cutoff) return;
+  const bool claims = !pass_.divisors && rank(score) < pass_.cutoff * (1 - 2 * kRounding);
   incumbent_.offer(pass_.ties ? score : Score{score.first, 0},
                    claims ? place_ : Place{Incumbent::kNowhere}, nest);
   refresh();
 }
 
-void Judge::check() {
+// Returns the layer's work before the charge.
+std::int64_t Pruner::charge() {
+  limits_.pass->charge(work_ * kTuning.budget_per_node);
+  if (limits_.pass->stopped()) limits_.work_after_stop += work_;
   charged_ += work_;
-  const std::int64_t before = budget_.work.fetch_add(work_, std::memory_order_relaxed);
-  const std::int64_t after = before + std::exchange(work_, 0);
-  const bool exhausted = after > budget_.most_work;
-  if (after / kWorkBetweenHeartbeats > before / kWorkBetweenHeartbeats) budget_.heartbeat();
+  return limits_.work.fetch_add(std::exchange(work_, 0), std::memory_order_relaxed);
+}
+
+void Pruner::check() {
+  const int work_since = work_;
+  const std::int64_t before = charge();
+  const std::int64_t after = before + work_since;
+  const bool exhausted = after > limits_.most_work;
+  if (after / kTuning.work_between_heartbeats > before / kTuning.work_between_heartbeats)
+    limits_.heartbeat();
   refresh();
-  const bool stopped = budget_.stop != nullptr && budget_.stop->load(std::memory_order_relaxed);
-  const auto now = std::chrono::steady_clock::now();
-  if (stopped && now + kTimeForFirstAnswer < budget_.patience.load())
-    budget_.patience = now + kTimeForFirstAnswer;
+  const bool over = limits_.pass->over();
   // A search that finds nothing at all must end too.
-  const bool out_of_time = stopped || now > budget_.deadline;
-  const bool still_hopes =
-      budget_.needs_answer ? now <= budget_.patience.load() : !out_of_time && !exhausted;
+  const auto still_hopes = [&] {
+    if (!limits_.needs_answer) return !over && !exhausted;
+    return limits_.turn->overrun() <= limits_.patience &&
+           static_cast<double>(limits_.work_after_stop * kTuning.budget_per_node) <=
+               kTuning.overrun_for_first_answer;
+  };
   const bool late =
-      incumbent_.empty() ? !still_hopes : exhausted || (out_of_time && after > kLeastWork);
+      incumbent_.empty() ? !still_hopes() : exhausted || (over && after > kTuning.least_work);
   if (late) throw Interrupted{};
   if (reminder_ && work() >= reminder_due_) std::exchange(reminder_, {})();
   plan_check();

@@ -1,57 +1,23 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <limits>
 #include <mutex>
 #include <optional>
 #include <vector>
 
 #include "mapper/mapper.h"
-#include "mapper/tables/cost_vector.h"
+#include "mapper/tuning.h"
+#include "model/timing/bandwidth_timing.h"
 
 namespace tilewright::mapper {
 
-inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-// Figures this close, relatively, are equal: they differ by rounding alone.
-inline constexpr double kRounding = 1e-12;
-
-// An objective, then what breaks its ties.
-struct Score {
-  double first = kInfinity;
-  double second = kInfinity;
-  auto operator<=>(const Score&) const = default;
-};
-
-inline Score score_of(Objective objective, double energy, double cycles) {
-  if (objective == Objective::cycles) return {cycles, energy};
-  return {objective == Objective::energy ? energy : energy * cycles, cycles};
-}
-
 // What an unrolling adds to a cost vector to make it a score.
-struct Pace {
+struct Scorer : CycleBound {
   Objective objective = Objective::energy;
-  double compute_cycles = 0;
-  double leakage = 0;       // Per cycle.
-  CostVector per_instance;  // The factor on each load; 0 for energy.
-  double weight = 1;        // The factor on the objective for idle units.
-  bool waits = false;       // The next two, or passes, add to the slowest part's cycles.
-  double exposed = 0;
-  double start_cycles = 0;
-  bool passes = false;
+  double leakage = 0;  // Per cycle.
+  double weight = 1;   // The factor on the objective for idle units.
 
-  double cycles(const CostVector& cost) const {
-    double ports = 0;
-    for (int i = 1; i < CostVector::kSize; ++i) {
-      ports = std::max(ports, cost.values[i] * per_instance.values[i]);
-    }
-    if (!waits) return std::max(compute_cycles, ports);
-    const double busy = passes
-                            ? std::max(compute_cycles, cost.load(kPreloading)) + cost.load(kIdling)
-                            : compute_cycles;
-    return std::max(busy, ports) + exposed * std::min(busy, ports) + start_cycles;
-  }
   Score score(const CostVector& cost) const {
     const double time = cycles(cost);
     return score(cost.energy() + leakage * time, time);
@@ -67,8 +33,8 @@ struct Pass {
   bool divisors = false;  // Only factors that divide: quick, but it proves nothing.
   double tolerance = 0;
   double tie_tolerance = 0;
-  double ceiling = kInfinity;  // Nothing that ranks above it is looked at.
-  bool ties = true;            // False: the first figure alone counts.
+  double cutoff = kInfinity;  // Nothing that ranks above it is looked at.
+  bool ties = true;           // False: the first figure alone counts.
   // Above 0, it leaves a lattice after about so much work, and reports what it has abandoned.
   // Such a pass runs on one thread, so that it always ends the same.
   std::int64_t leaf_work = 0;
@@ -83,11 +49,11 @@ class Cutoff {
   Cutoff() = default;
   Cutoff(const Score& best, double tolerance, double tie_tolerance, bool wants_equals = false);
 
-  void lower_to(double ceiling) { lose_ = std::min(lose_, ceiling); }
+  void lower_to(double cutoff) { lose_ = std::min(lose_, cutoff); }
   // For when no first figure is less than the best.
-  void settle(double ceiling) {
+  void settle(double cutoff) {
     tie_ = -kInfinity;
-    lose_tie_ = std::min(lose_tie_, ceiling);
+    lose_tie_ = std::min(lose_tie_, cutoff);
   }
   bool prunes(const Score& bound) const {
     return bound.first >= lose_ || (bound.first >= tie_ && bound.second >= lose_tie_);
@@ -128,29 +94,27 @@ class Incumbent {
   Nest nest_;
 };
 
-// Beyond a deadline or a stop.
-inline constexpr std::chrono::seconds kTimeForFirstAnswer{2};
-
-// When a pass must stop.
-struct Budget {
-  std::chrono::steady_clock::time_point deadline;
-  // The same, while nothing has been found and no later pass would look.
-  std::atomic<std::chrono::steady_clock::time_point> patience;
+// What the threads of one layer share about the end of the present pass.
+struct PassLimits {
+  Budget* turn = nullptr;  // The layer's share of the budget.
+  Budget* pass = nullptr;  // The part of that which the pass may use.
+  double patience = 0;  // How far the turn may overrun, while no later pass would find an answer.
   bool needs_answer = true;
-  const std::atomic<bool>* stop = nullptr;
-  std::int64_t most_work = std::numeric_limits<std::int64_t>::max();
-  std::atomic<std::int64_t> work = 0;  // Done so far, on the whole layer.
-  std::function<void()> heartbeat;     // Called now and then, from any thread.
-  double abandoned = kInfinity;        // The least bound of what the present pass has left.
+  std::int64_t most_work = kUnlimited;
+  std::atomic<std::int64_t> work = 0;  // Nodes so far, on the whole layer.
+  std::atomic<std::int64_t> work_after_stop = 0;
+  std::function<void()> heartbeat;  // Called now and then, from any thread.
+  double cutoff = kInfinity;        // The caller's, on the first figure of a score.
+  double abandoned = kInfinity;     // The least bound of what the present pass has left.
 };
 
 struct Interrupted {};
 
 // One thread's view of the incumbent and the budget during one task.
-class Judge {
+class Pruner {
  public:
-  Judge(Incumbent& incumbent, Budget& budget, const Pass& pass, Place place);
-  ~Judge() { budget_.work += work_; }
+  Pruner(Incumbent& incumbent, PassLimits& limits, const Pass& pass, Place place);
+  ~Pruner() { charge(); }
 
   const Pass& pass() const { return pass_; }
 
@@ -171,7 +135,7 @@ class Judge {
   bool resume();
   double best() const { return best_.score.first; }
   void offer(const Score& score, const Nest& nest);
-  void abandon(double bound) { budget_.abandoned = std::min(budget_.abandoned, bound); }
+  void abandon(double bound) { limits_.abandoned = std::min(limits_.abandoned, bound); }
 
   // Counts a node. Throws Interrupted when the budget is spent, but not before a first answer.
   void tick(int work = 1) {
@@ -185,11 +149,12 @@ class Judge {
     plan_check();
   }
   std::int64_t work() const { return charged_ + work_; }  // In this task.
-  std::int64_t layer_work() const { return budget_.work.load(std::memory_order_relaxed); }
+  std::int64_t layer_work() const { return limits_.work.load(std::memory_order_relaxed); }
 
  private:
   static constexpr int kWorkBetweenChecks = 512;
 
+  std::int64_t charge();
   void refresh();
   void cut();
   void plan_check() {
@@ -200,7 +165,7 @@ class Judge {
   void check();
 
   Incumbent& incumbent_;
-  Budget& budget_;
+  PassLimits& limits_;
   Pass pass_;
   Place place_;
   int version_ = 0;

@@ -2,53 +2,57 @@
 
 #include <algorithm>
 
-#include "mapper/driver/best_first.h"
-
 namespace tilewright::mapper {
 namespace {
 
 // Very many mappings share the fewest cycles. Those come first, then the least energy.
 std::vector<Stage> lowest_first(Objective objective) {
-  if (objective != Objective::cycles) return {{.best_first = true}};
-  return {{.pass = {.tie_tolerance = kInfinity}, .best_first = true},
-          {.pass = {.settled = true}, .best_first = true}};
+  if (objective != Objective::cycles) return {Stage{}};
+  return {{.pass = {.tie_tolerance = kInfinity}}, {.pass = {.settled = true}}};
 }
 
 // A good first answer makes every later pass short. Then the exact pass gets one try. If that is
 // not enough, ever finer tolerances make sure of a small gap wherever the time runs out.
-std::vector<Stage> in_depth(const Space& space, Objective objective, double floor) {
+std::vector<Stage> in_depth(const Space& space, Objective objective, double lower_bound) {
   std::vector<Stage> stages;
   const bool ties_abound = objective == Objective::cycles;
   for (const double margin : {0.004, 0.02, 0.05, 0.12, 0.25, 0.5, 1.0, 2.0, 4.0, 10.0, kInfinity}) {
-    stages.push_back(
-        {{true, 0.003, 0, margin == kInfinity ? margin : floor * (1 + margin)}, 300'000, true});
+    stages.push_back({.pass = {.divisors = true,
+                               .tolerance = 0.003,
+                               .cutoff = margin == kInfinity ? margin : lower_bound * (1 + margin)},
+                      .work = 300'000,
+                      .opening = true});
   }
   if (ties_abound) {
-    stages.push_back({{false, 0, kInfinity}, 200'000});
-    stages.push_back({{true, 0, 0.1}, 20'000});
-    stages.push_back({{true, 0, 0.005}, 100'000});
+    stages.push_back({.pass = {.tie_tolerance = kInfinity}, .work = 200'000});
+    stages.push_back({.pass = {.divisors = true, .tie_tolerance = 0.1}, .work = 20'000});
+    stages.push_back({.pass = {.divisors = true, .tie_tolerance = 0.005}, .work = 100'000});
   }
   stages.push_back({.attempt = true});
   for (const double tolerance : {1.0, 0.4, 0.15, 0.045, 0.009})
-    stages.push_back({{false, tolerance}});
+    stages.push_back({.pass = {.tolerance = tolerance}});
   if (ties_abound) {
-    for (const double tolerance : {kInfinity, 0.1, 0.01}) stages.push_back({{false, 0, tolerance}});
+    for (const double tolerance : {kInfinity, 0.1, 0.01})
+      stages.push_back({.pass = {.tie_tolerance = tolerance}});
   }
   stages.emplace_back();
   if (space.by_transfer) {
-    // Floors lie far below the optimum here, so a ceiling near them would only delay an answer.
+    // Lower bounds lie far below the optimum here, so a cutoff near them would only delay an
+    // answer.
     std::erase_if(stages, [](const Stage& stage) { return stage.opening; });
-    stages.insert(stages.begin(), {{{true, 0.003}, 150'000, true}, {{false, 0.003}, 300'000}});
+    stages.insert(
+        stages.begin(),
+        {{.pass = {.divisors = true, .tolerance = 0.003}, .work = 150'000, .opening = true},
+         {.pass = {.tolerance = 0.003}, .work = 300'000}});
   }
   return stages;
 }
 
 // Cycles are no sum over links here, so a proof that involves them can take very long.
-void adapt_to_ports(const Space& space, Objective objective, bool patient,
-                    std::vector<Stage>& stages) {
+void adapt_to_ports(const Space& space, Objective objective, std::vector<Stage>& stages) {
   const auto lone = [](const auto& choices) { return choices.size() == 1; };
   const bool one_leaf =
-      std::ranges::all_of(space.unrollings, lone) && std::ranges::all_of(space.paths.of, lone);
+      std::ranges::all_of(space.unrollings, lone) && std::ranges::all_of(space.bypasses.of, lone);
   if (objective == Objective::energy && space.least_leakage == 0) {
     // Among many unrollings, the tolerances are far quicker than an attempt at the proof.
     std::erase_if(stages, [](const Stage& stage) { return stage.attempt; });
@@ -67,18 +71,17 @@ void adapt_to_ports(const Space& space, Objective objective, bool patient,
              {{.tolerance = 0.01, .leaf_work = kLeafWork / 4}, work},
              {{.leaf_work = kLeafWork}, work}};
   }
-  // Pinned loops keep the search off the lattice, where a fixed amount of work achieves little.
-  if (!patient && space.rules.loops.empty()) stages.clear();
+  if (space.strategy.fixed_effort) stages.clear();
   stages.insert(stages.begin(), first.begin(), first.end());
 }
 
 }  // namespace
 
-std::vector<Stage> plan_stages(const Space& space, const MapOptions& options, double floor) {
-  if (BestFirst::applies(space)) return lowest_first(options.objective);
-  std::vector<Stage> stages = in_depth(space, options.objective, floor);
-  if (space.problem.assume.timing == TimingModel::ports && !space.rules.even)
-    adapt_to_ports(space, options.objective, options.time_limit.has_value(), stages);
+std::vector<Stage> plan_stages(const Space& space, const MapOptions& options, double lower_bound) {
+  if (space.strategy.driver == Driver::best_first) return lowest_first(options.objective);
+  std::vector<Stage> stages = in_depth(space, options.objective, lower_bound);
+  if (has_port_timing(space.problem) && !space.rules.even)
+    adapt_to_ports(space, options.objective, stages);
   return stages;
 }
 

@@ -13,21 +13,21 @@ constexpr std::size_t kMostLayouts = 64;
 
 }  // namespace
 
-LevelCounter::LevelCounter(const Space& space, const Strand& strand,
+LevelCounter::LevelCounter(const Space& space, const DimensionGroup& group,
                            std::span<const DimensionUnrolling* const> unrolling)
     : space_(space),
-      strand_(strand),
+      group_(group),
       unrolling_(unrolling),
-      absent_{.factors = std::vector<Count>(space.groups.size(), 1)} {}
+      absent_{.factors = std::vector<Count>(space.array_groups.size(), 1)} {}
 
 bool LevelCounter::ignores(int operand, std::size_t member) const {
-  return ((space_.ignored[operand] >> strand_.dimensions[member]) & 1U) != 0;
+  return ((space_.ignored[operand] >> group_.dimensions[member]) & 1U) != 0;
 }
 
 bool LevelCounter::divides(std::size_t member) const {
   const DimensionUnrolling& own = *unrolling_[member];
   return own.size % own.lanes == 0 &&
-         (own.trips == 1 || ((space_.levels.dividing >> strand_.dimensions[member]) & 1U) != 0);
+         (own.trips == 1 || ((space_.levels.dividing >> group_.dimensions[member]) & 1U) != 0);
 }
 
 // Whether the tiles of one step, across lanes, can have elements in common or gaps that count.
@@ -38,14 +38,13 @@ bool LevelCounter::overlaps(const Link& link, std::span<const Count> extents, Sl
     wide += extents[i] > 1 || unrolling_[i]->lanes > 1 || i == slide.member ? 1 : 0;
   }
   return wide > 1 ||
-         (link.child != kComputeUnit &&
-          space_.problem.memories[link.child].assume.strided_traffic == StridedTile::box);
+         (link.child != kComputeUnit && transfers_boxes(space_.problem.memories[link.child]));
 }
 
-// Whether a level below a group, and above the memory `end`, may loop over a dimension.
-bool LevelCounter::loops_between(int dimension, int group, int end) const {
+// Whether a level below an array group, and above the memory `end`, may loop over a dimension.
+bool LevelCounter::loops_between(int dimension, int array_group, int end) const {
   for (int m = 0; m < end; ++m) {
-    if (space_.problem.arrays_above[m] > space_.groups[group].first &&
+    if (space_.problem.arrays_above[m] > space_.array_groups[array_group].first &&
         space_.levels.of[m].factors[dimension].range.most > 1) {
       return true;
     }
@@ -56,7 +55,7 @@ bool LevelCounter::loops_between(int dimension, int group, int end) const {
 double LevelCounter::shared_lanes(const Link& link, bool upwards) const {
   double lanes = 1;
   for (const DimensionUnrolling* dimension : indexing_) {
-    for (int g = 0; g < std::ssize(space_.groups); ++g) {
+    for (int g = 0; g < std::ssize(space_.array_groups); ++g) {
       if (space_.shares(link, g, upwards)) lanes *= static_cast<double>(dimension->factors[g]);
     }
   }
@@ -69,11 +68,11 @@ LeastCounts LevelCounter::ignored_part(const Link& link, std::span<const Count> 
   for (std::size_t i = 0; i < unrolling_.size(); ++i) {
     const DimensionUnrolling& own = *unrolling_[i];
     // A dimension that is paid in full grows with factors that do not divide it.
-    if (space_.problem.assume.short_tiles_in_full && !divides(i)) least.exact = false;
+    if (pays_short_tiles_in_full(space_.problem) && !divides(i)) least.exact = false;
     if (!ignores(link.operand, i)) continue;
     std::array<Count, 3> served;
     served.fill(std::min(extents[i], own.trips));
-    for (int g = 0; g < std::ssize(space_.groups); ++g) {
+    for (int g = 0; g < std::ssize(space_.array_groups); ++g) {
       const bool within = space_.serves(link.child, g);
       if (within) served[0] *= own.factors[g];
       if (within || space_.shares(link, g, false)) served[1] *= own.factors[g];
@@ -88,7 +87,7 @@ LeastCounts LevelCounter::ignored_part(const Link& link, std::span<const Count> 
   return least;
 }
 
-StrandCounter LevelCounter::counter_for(int operand, std::span<const Count> extents) {
+GroupCounter LevelCounter::counter_for(int operand, std::span<const Count> extents) {
   indexing_.assign(unrolling_.begin(), unrolling_.end());
   extents_.assign(extents.begin(), extents.end());
   for (std::size_t i = 0; i < unrolling_.size(); ++i) {
@@ -98,7 +97,7 @@ StrandCounter LevelCounter::counter_for(int operand, std::span<const Count> exte
   }
   choices_.clear();
   layouts_.clear();
-  return {space_, strand_, indexing_};
+  return {space_, group_, indexing_};
 }
 
 // False when there are too many. The first layout is listed even so.
@@ -109,7 +108,7 @@ bool LevelCounter::list_layouts(std::size_t next, Blocks& blocks) {
   }
   const Choice& choice = choices_[next];
   const Count step = std::max(choice.first, choice.follows ? blocks[choices_[next - 1].index] : 1);
-  const bool dividing = divides(choice.index / space_.groups.size());
+  const bool dividing = divides(choice.index / space_.array_groups.size());
   for (Count block = step; block == step || (choice.open && block <= choice.most); block += step) {
     if (block > step && dividing && choice.most % block != 0) continue;
     blocks[choice.index] = block;
@@ -118,7 +117,7 @@ bool LevelCounter::list_layouts(std::size_t next, Blocks& blocks) {
   return true;
 }
 
-Counts LevelCounter::least_over_layouts(StrandCounter& counter, const Link& link, Slide slide,
+Counts LevelCounter::least_over_layouts(GroupCounter& counter, const Link& link, Slide slide,
                                         bool exact) {
   Counts least{kInfinity, kInfinity, kInfinity};
   for (const Blocks& blocks : layouts_) {
@@ -133,25 +132,25 @@ LeastCounts LevelCounter::crossing(const Link& link, std::span<const Count> exte
   const Problem& problem = space_.problem;
   const bool to_unit = link.child == kComputeUnit;
   const int child = to_unit ? static_cast<int>(problem.memories.size()) : link.child;
-  const Multicast multicast = problem.memories[link.parent].assume.multicast;
+  const Memory& parent_memory = problem.memories[link.parent];
   const bool sensitive = overlaps(link, extents, slide);
-  StrandCounter counter = counter_for(link.operand, extents);
+  GroupCounter counter = counter_for(link.operand, extents);
   bool gaps = false;  // The tile itself depends on the layout.
   for (int i = 0; i < std::ssize(indexing_); ++i) {
     bool follows = false;
-    for (int g = static_cast<int>(space_.groups.size()) - 1; g >= 0; --g) {
-      const int axis = space_.groups[g].first;
+    for (int g = static_cast<int>(space_.array_groups.size()) - 1; g >= 0; --g) {
+      const int axis = space_.array_groups[g].first;
       if (indexing_[i]->factors[g] == 1 || (!to_unit && axis >= problem.arrays_above[child]))
         continue;
       const bool served = space_.serves(link.child, g);
-      const bool shared = multicast == Multicast::overlapping &&
+      const bool shared = shares_overlaps(parent_memory) &&
                           (space_.shares(link, g, false) || space_.shares(link, g, true));
       const bool above_slide = slide.member < 0 || axis < problem.arrays_above[level];
       const int end = slide.member < 0 ? child : level + (i == slide.member ? 0 : 1);
       const bool open = sensitive && (served || shared) && above_slide &&
-                        loops_between(strand_.dimensions[i], g, end);
+                        loops_between(group_.dimensions[i], g, end);
       gaps = gaps || (served && open);
-      choices_.push_back({i * space_.groups.size() + g,
+      choices_.push_back({i * space_.array_groups.size() + g,
                           extents_[i] * (i == slide.member && above_slide ? slide.factor : 1),
                           indexing_[i]->trips, open, std::exchange(follows, true)});
     }
@@ -159,12 +158,12 @@ LeastCounts LevelCounter::crossing(const Link& link, std::span<const Count> exte
   Blocks blocks = counter.adjacent();
   const bool listed = list_layouts(0, blocks);
   LeastCounts least = ignored_part(link, extents);
-  least.exact = least.exact && layouts_.size() == 1 && multicast != Multicast::diagonal &&
+  least.exact = least.exact && layouts_.size() == 1 && !shares_diagonally(parent_memory) &&
                 (slide.member < 0 || link.operand != 0);
   if (!listed) layouts_.resize(1);
   Counts own = least_over_layouts(counter, link, slide, false);
   if (!listed && gaps) own.arrivals = counter.distinct(link.operand);
-  if (!listed || multicast == Multicast::diagonal) {
+  if (!listed || shares_diagonally(parent_memory)) {
     own.down = own.arrivals / shared_lanes(link, false);
     own.up = own.arrivals / shared_lanes(link, true);
   }
@@ -173,7 +172,7 @@ LeastCounts LevelCounter::crossing(const Link& link, std::span<const Count> exte
 }
 
 // With its mark on top, an instance receives each of its elements once.
-Counts LevelCounter::floor(const LinkShape& shape) {
+Counts LevelCounter::lower_bound(const LinkShape& shape) {
   const Link& link = shape.link;
   std::vector<Count> extents;
   for (std::size_t i = 0; i < unrolling_.size(); ++i) {
@@ -186,7 +185,7 @@ Counts LevelCounter::floor(const LinkShape& shape) {
   // Sums of two sets are fewest when both are runs, unless a stride or padding says otherwise.
   const auto irregular = [&](const Index& index) {
     const auto is_long = [&](const Term& term) {
-      return has(strand_.set, term.dimension) && layer.dimensions[term.dimension].size > 1;
+      return has(group_.set, term.dimension) && layer.dimensions[term.dimension].size > 1;
     };
     const auto strided = [](const Term& term) { return term.coefficient > 1; };
     return std::ranges::count_if(index.terms, is_long) > 1 &&
@@ -194,58 +193,59 @@ Counts LevelCounter::floor(const LinkShape& shape) {
             std::ranges::any_of(index.terms, strided));
   };
   const bool open = std::ranges::any_of(layer.operands[link.operand].indices, irregular);
-  StrandCounter counter = counter_for(link.operand, extents);
+  GroupCounter counter = counter_for(link.operand, extents);
   bool scattered = false;  // Lanes that one instance serves lie on both sides of others.
   for (int i = 0; i < std::ssize(indexing_); ++i) {
     bool follows = false;
-    for (int g = static_cast<int>(space_.groups.size()) - 1; g >= 0; --g) {
+    for (int g = static_cast<int>(space_.array_groups.size()) - 1; g >= 0; --g) {
       const bool served = space_.serves(link.child, g);
       if (indexing_[i]->factors[g] == 1 || (served && !follows)) continue;
       scattered = scattered || served;
-      choices_.push_back({i * space_.groups.size() + g, open ? 1 : extents_[i], extents_[i], open,
-                          std::exchange(follows, true)});
+      choices_.push_back({i * space_.array_groups.size() + g, open ? 1 : extents_[i], extents_[i],
+                          open, std::exchange(follows, true)});
     }
   }
   Blocks blocks = counter.adjacent();
   const double distinct = counter.distinct(link.operand);
   Counts own{distinct, distinct, distinct};
   if (!scattered && list_layouts(0, blocks)) own = least_over_layouts(counter, link, {}, true);
-  if (space_.problem.memories[link.parent].assume.multicast == Multicast::diagonal) {
+  if (shares_diagonally(space_.problem.memories[link.parent])) {
     own.down = own.arrivals / shared_lanes(link, false);
     own.up = own.arrivals / shared_lanes(link, true);
   }
   return own * ignored_part(link, extents).counts;
 }
 
-bool LevelCounter::knows_room(const RoomShape& shape) const {
+bool LevelCounter::knows_footprint(const FootprintShape& shape) const {
   const Problem& problem = space_.problem;
   if (shape.memory == kComputeUnit) return true;
   int above = 0;  // Memories that serve the same axes share a shape.
   for (std::size_t m = 0; m < problem.memories.size(); ++m) {
     if (problem.serves[m] == problem.serves[shape.memory]) above = problem.arrays_above[m];
   }
-  const bool box = problem.memories[shape.memory].assume.strided_space == StridedTile::box;
+  const bool box = stores_boxes(problem.memories[shape.memory]);
   for (std::size_t i = 0; i < unrolling_.size(); ++i) {
-    const Index* index = problem.layer.operands[shape.operand].index_with(strand_.dimensions[i]);
+    const Index* index = problem.layer.operands[shape.operand].index_with(group_.dimensions[i]);
     if (index == nullptr || (index->terms.size() == 1 && !box && divides(i))) continue;
-    for (int g = 0; g < std::ssize(space_.groups) && space_.groups[g].first < above; ++g) {
+    for (int g = 0; g < std::ssize(space_.array_groups) && space_.array_groups[g].first < above;
+         ++g) {
       if (unrolling_[i]->factors[g] > 1 && space_.serves(shape.memory, g)) return false;
     }
   }
   return true;
 }
 
-double LevelCounter::room(const RoomShape& shape, std::span<const Count> extents) {
+double LevelCounter::footprint(const FootprintShape& shape, std::span<const Count> extents) {
   if (shape.memory == kComputeUnit) return 1;
-  if (!knows_room(shape)) return 0;
-  StrandCounter counter = counter_for(shape.operand, extents);
+  if (!knows_footprint(shape)) return 0;
+  GroupCounter counter = counter_for(shape.operand, extents);
   Blocks blocks = counter.adjacent();
   for (std::size_t n = 0; n < blocks.size(); ++n) {
-    if (!space_.serves(shape.memory, static_cast<int>(n % space_.groups.size())))
-      blocks[n] = extents_[n / space_.groups.size()];
+    if (!space_.serves(shape.memory, static_cast<int>(n % space_.array_groups.size())))
+      blocks[n] = extents_[n / space_.array_groups.size()];
   }
-  return static_cast<double>(
-      tile_room(space_.problem, shape.operand, shape.memory, counter.cut(extents_, blocks, {})));
+  return static_cast<double>(tile_footprint(space_.problem, shape.operand, shape.memory,
+                                            counter.cut(extents_, blocks, {})));
 }
 
 }  // namespace tilewright::mapper

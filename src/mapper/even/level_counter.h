@@ -11,7 +11,7 @@
 
 namespace tilewright::mapper {
 
-// One strand's factor of a link, or a lower bound on it.
+// One dimension group's factor of a link, or a lower bound on it.
 struct LeastCounts {
   Counts counts{-1, -1, -1};
   bool exact = false;
@@ -19,19 +19,19 @@ struct LeastCounts {
 
 class LevelCounter {
  public:
-  LevelCounter(const Space& space, const Strand& strand,
+  LevelCounter(const Space& space, const DimensionGroup& group,
                std::span<const DimensionUnrolling* const> unrolling);
 
   // Of a mark above these extents. `slide` is a loop of the memory `level`.
   LeastCounts crossing(const Link& link, std::span<const Count> extents, Slide slide = {},
                        int level = 0);
   // No mark of this shape moves less in any even mapping.
-  Counts floor(const LinkShape& shape);
+  Counts lower_bound(const LinkShape& shape);
 
   // False where an instance serves an axis above it, which leaves gaps in its tile.
-  bool knows_room(const RoomShape& shape) const;
+  bool knows_footprint(const FootprintShape& shape) const;
   // 0 where it is not known.
-  double room(const RoomShape& shape, std::span<const Count> extents);
+  double footprint(const FootprintShape& shape, std::span<const Count> extents);
 
  private:
   // The blocks that one unrolled digit can have: `first`, or with `open` its multiples too.
@@ -46,15 +46,15 @@ class LevelCounter {
   bool ignores(int operand, std::size_t member) const;
   bool divides(std::size_t member) const;
   bool overlaps(const Link& link, std::span<const Count> extents, Slide slide) const;
-  bool loops_between(int dimension, int group, int end) const;
+  bool loops_between(int dimension, int array_group, int end) const;
   double shared_lanes(const Link& link, bool upwards) const;
   LeastCounts ignored_part(const Link& link, std::span<const Count> extents) const;
-  StrandCounter counter_for(int operand, std::span<const Count> extents);
+  GroupCounter counter_for(int operand, std::span<const Count> extents);
   bool list_layouts(std::size_t next, Blocks& blocks);
-  Counts least_over_layouts(StrandCounter& counter, const Link& link, Slide slide, bool exact);
+  Counts least_over_layouts(GroupCounter& counter, const Link& link, Slide slide, bool exact);
 
   const Space& space_;
-  const Strand& strand_;
+  const DimensionGroup& group_;
   std::span<const DimensionUnrolling* const> unrolling_;
   DimensionUnrolling absent_;
   std::vector<const DimensionUnrolling*> indexing_;  // With `absent_` for what is ignored.

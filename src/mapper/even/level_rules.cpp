@@ -53,7 +53,8 @@ LevelRule level_of(const Layer& layer, const Constraints& constraints, const std
 }
 
 // Fixed factors that cannot all divide a dimension are kept, and its last tile is then short.
-void settle_division(const Problem& problem, const Rules& rules, int d, LevelRules& levels) {
+void settle_division(const Problem& problem, const ResolvedRules& rules, int d,
+                     LevelRules& levels) {
   Count in_time = 1;
   Count in_space = 1;
   for (const LevelRule& level : levels.of) {
@@ -84,7 +85,7 @@ void look_upwards(int d, LevelRules& levels) {
 }  // namespace
 
 LevelRules resolve_levels(const Problem& problem, const Constraints& constraints,
-                          const Rules& rules, bool divisors_in_time) {
+                          const ResolvedRules& rules, bool divisors_in_time) {
   LevelRules levels;
   for (const Memory& memory : problem.memories) {
     levels.of.push_back(level_of(problem.layer, constraints, memory.name));

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "mapper/space/rules.h"
+#include "model/rules.h"
 #include "model/traffic/link.h"
 
 namespace tilewright::mapper {
@@ -27,7 +27,7 @@ struct LevelFactor {
 };
 
 struct LevelRule {
-  std::vector<LevelFactor> factors;  // Per dimension, as are the next two.
+  std::vector<LevelFactor> factors;  // Per dimension.
   std::vector<DimensionSet> inside;  // Those whose loops must stand inside its loop.
   std::vector<DimensionSet> outside;
 };
@@ -40,6 +40,6 @@ struct LevelRules {
 };
 
 LevelRules resolve_levels(const Problem& problem, const Constraints& constraints,
-                          const Rules& rules, bool divisors_in_time);
+                          const ResolvedRules& rules, bool divisors_in_time);
 
 }  // namespace tilewright::mapper

@@ -8,20 +8,16 @@
 namespace tilewright::mapper {
 namespace {
 
-// A search that ended sooner is quicker to repeat than to remember.
-constexpr std::int64_t kNodesWorthRemembering = 4;
-constexpr int kWorkOfNode = 3;
-
 LevelBound bound_of(const LevelState& state) {
-  return {state.total + state.overflow, state.compute_cycles};
+  return {state.total + state.capacity_excess, state.compute_cycles};
 }
 
 }  // namespace
 
 LevelSearch::LevelSearch(const Space& space)
     : space_(space),
-      draft_(space),
-      any_order_(space.problem.assume.timing == TimingModel::ports),
+      nest_(space),
+      any_order_(has_port_timing(space.problem)),
       keys_(space.problem.memories.size()),
       approaches_(space.problem.memories.size()) {
   for (int d = 0; d < space.dimensions(); ++d) {
@@ -29,13 +25,13 @@ LevelSearch::LevelSearch(const Space& space)
   }
 }
 
-void LevelSearch::run(std::span<const int> paths, const CostVector& overflow) {
-  const LevelState state = draft_.start(paths, overflow);
+void LevelSearch::run(std::span<const int> bypasses, const CapacityExcess& excesses) {
+  const LevelState state = nest_.start(bypasses, excesses.excess[0]);
   frontier_ = LevelBound::of_nothing();
   pinned_.clear();
   pinned_below_ = {0};
   std::vector<Count> trips(space_.dimensions());
-  for (int d = 0; d < space_.dimensions(); ++d) trips[d] = draft_.trips(d);
+  for (int d = 0; d < space_.dimensions(); ++d) trips[d] = nest_.trips(d);
   if (!prunes(state)) pin(0, trips, state);
 }
 
@@ -43,7 +39,7 @@ void LevelSearch::run(std::span<const int> paths, const CostVector& overflow) {
 void LevelSearch::pin(std::size_t next, std::vector<Count>& trips, const LevelState& state) {
   if (next == space_.rules.loops.size()) {
     memo_.clear();
-    draft_.pin_marks(pinned_below_);
+    nest_.pin_marks(pinned_below_);
     return begin(state, static_cast<int>(keys_.size()) - 1);
   }
   const auto& [d, range] = space_.rules.loops[next];
@@ -60,7 +56,7 @@ void LevelSearch::pin(std::size_t next, std::vector<Count>& trips, const LevelSt
 }
 
 bool LevelSearch::prunes(const LevelBound& bound) {
-  if (!draft_.prunes(bound)) return false;
+  if (!nest_.prunes(bound)) return false;
   frontier_.lower_to(bound);
   return true;
 }
@@ -69,25 +65,28 @@ bool LevelSearch::prunes(const LevelState& state) { return prunes(bound_of(state
 
 // Every completion of a state lies beyond its frontier, whatever it cost to get there.
 void LevelSearch::visit(const LevelState& state, int level) {
-  if (draft_.loops() <= std::ssize(pinned_) && draft_.loops() + pinned_.size() > 0) {
+  if (!space_.uses(Bound::level_memo) ||
+      (nest_.loops() <= std::ssize(pinned_) && nest_.loops() + pinned_.size() > 0)) {
     return begin(state, level);
   }
   LevelMemo::Key& key = keys_[level];
   Approach& approach = approaches_[level];
-  draft_.describe(state, level, key);
+  nest_.describe(state, level, key);
   if (const LevelMemo::Entry* known = memo_.find(key)) {
     const LevelBound bound{state.total + known->to_go.cost, known->to_go.compute_cycles};
-    if (bound.compute_cycles == kInfinity || prunes(bound)) return;
-    if (draft_.describe(state, level, approach) && known->covers(approach)) {
+    if (space_.counted(Bound::level_memo, bound.compute_cycles == kInfinity || prunes(bound)))
+      return;
+    if (space_.counted(Bound::level_memo,
+                       nest_.describe(state, level, approach) && known->covers(approach))) {
       return frontier_.lower_to(bound);
     }
   }
   const LevelBound outer = std::exchange(frontier_, LevelBound::of_nothing());
   const std::int64_t before = nodes_;
   begin(state, level);
-  if (nodes_ - before >= kNodesWorthRemembering) {
+  if (nodes_ - before >= kTuning.nodes_worth_remembering) {
     memo_.add(key, {frontier_.cost - state.total, frontier_.compute_cycles},
-              draft_.describe(state, level, approach) ? &approach : nullptr);
+              nest_.describe(state, level, approach) ? &approach : nullptr);
   }
   frontier_.lower_to(outer);
 }
@@ -96,7 +95,7 @@ void LevelSearch::begin(const LevelState& state, int level) {
   Turn turn{level};
   for (int d = 0; d < space_.dimensions(); ++d) {
     const LevelFactor& rule = space_.levels.of[level].factors[d];
-    const Count trips = draft_.trips(d);
+    const Count trips = nest_.trips(d);
     if (trips > 1 && rule.range.most > 1) turn.open |= 1U << d;
     if (!rule.allows(1, trips, has(state.spare, d))) turn.required |= 1U << d;
   }
@@ -105,12 +104,12 @@ void LevelSearch::begin(const LevelState& state, int level) {
 
 LevelSearch::Effect LevelSearch::effect_of(const LevelState& state, int level,
                                            int dimension) const {
-  return {state.rising & draft_.moved_by(dimension), draft_.sliding(state, level, dimension)};
+  return {state.rising & nest_.moved_by(dimension), nest_.sliding(state, level, dimension)};
 }
 
 bool LevelSearch::may_come_next(int dimension) const {
   for (int d = 0; has(sequential_, dimension) && d < space_.dimensions(); ++d) {
-    if (!has(sequential_, d) && draft_.trips(d) > 1) return false;
+    if (!has(sequential_, d) && nest_.trips(d) > 1) return false;
   }
   return true;
 }
@@ -120,24 +119,24 @@ bool LevelSearch::turn_after(const LevelState& state, const Effects& effects, in
                              Turn& turn) const {
   const LevelRule& rule = space_.levels.of[turn.level];
   const auto& [closes, slides] = effects[dimension];
-  const MarkSet fragile = closes & draft_.fragile();
-  const MarkSet still_fragile = state.rising & ~closes & draft_.fragile();
-  const bool keeps_sliding = (slides & ~(state.risen | draft_.agile())) == 0;
+  const MarkSet non_monotone = closes & nest_.non_monotone();
+  const MarkSet still_non_monotone = state.rising & ~closes & nest_.non_monotone();
+  const bool keeps_sliding = (slides & ~(state.risen | nest_.slides_after_rising())) == 0;
   turn.open &= ~(rule.inside[dimension] | 1U << dimension);
   turn.required &= ~(1U << dimension);
   if ((turn.required & ~turn.open) != 0) return false;
   for (DimensionSet left = any_order_ ? 0 : turn.open; left != 0; left &= left - 1) {
     const int other = std::countr_zero(left);
     const Effect& own = effects[other];
-    if (has(rule.outside[dimension], other) || (fragile & ~own.closes) != 0) {
+    if (has(rule.outside[dimension], other) || (non_monotone & ~own.closes) != 0) {
       turn.barred &= ~(1U << other);
     } else if ((own.closes & ~closes) == 0 && (own.closes & slides) == 0 && keeps_sliding &&
-               (own.slides & fragile) == 0 &&
+               (own.slides & non_monotone) == 0 &&
                (own.closes != closes || own.slides != 0 || other < dimension)) {
       turn.barred |= 1U << other;
     }
     const bool for_good =
-        (rule.inside[other] & turn.open) == 0 && (still_fragile & ~draft_.moved_by(other)) == 0;
+        (rule.inside[other] & turn.open) == 0 && (still_non_monotone & ~nest_.moved_by(other)) == 0;
     if (for_good && has(turn.barred & turn.required, other)) return false;
   }
   return true;
@@ -145,8 +144,8 @@ bool LevelSearch::turn_after(const LevelState& state, const Effects& effects, in
 
 void LevelSearch::extend(const LevelState& state, const Turn& turn) {
   ++nodes_;
-  draft_.judge().tick(kWorkOfNode);
-  if (draft_.loops() < std::ssize(pinned_)) return follow_pin(state, turn);
+  nest_.pruner().tick(kTuning.work_of_level_node);
+  if (nest_.loops() < std::ssize(pinned_)) return follow_pin(state, turn);
   DimensionSet untried = turn.open & ~turn.barred;
   Effects effects;
   for (DimensionSet left = untried == 0 ? 0 : turn.open; left != 0; left &= left - 1) {
@@ -167,7 +166,7 @@ void LevelSearch::extend(const LevelState& state, const Turn& turn) {
       untried &= ~(1U << d);
       Turn after = turn;
       if (!wanted || !may_come_next(d) || !turn_after(state, effects, d, after)) continue;
-      if (!next) wanted = draft_.close(effect.closes & ~effect.slides, next.emplace(state));
+      if (!next) wanted = nest_.close(effect.closes & ~effect.slides, next.emplace(state));
       wanted = wanted && !prunes(*next);
       if (wanted) grow(*next, after, d, effect.slides);
     }
@@ -176,20 +175,21 @@ void LevelSearch::extend(const LevelState& state, const Turn& turn) {
 }
 
 void LevelSearch::follow_pin(const LevelState& state, const Turn& turn) {
-  const int d = pinned_[draft_.loops()].dimension;
-  LevelGrowth growth{pinned_[draft_.loops()].factor};
+  const int d = pinned_[nest_.loops()].dimension;
+  LevelTileStep tile_step{pinned_[nest_.loops()].factor};
   const LevelRule& rule = space_.levels.of[turn.level];
   const Turn after{turn.level, turn.open & ~(rule.inside[d] | 1U << d), 0,
                    turn.required & ~(1U << d)};
   const Effect effect = effect_of(state, turn.level, d);
   LevelState next = state;
-  std::vector<LevelGrowth> none;
-  std::vector<LevelGrowth>& growths = has(turn.open, d) ? draft_.growths(turn.level, d) : none;
-  const auto listed = std::ranges::find(growths, growth.factor, &LevelGrowth::factor);
+  std::vector<LevelTileStep> none;
+  std::vector<LevelTileStep>& tile_steps =
+      has(turn.open, d) ? nest_.tile_steps(turn.level, d) : none;
+  const auto listed = std::ranges::find(tile_steps, tile_step.factor, &LevelTileStep::factor);
   if (has(turn.open, d) && may_come_next(d) &&
-      rule.factors[d].allows(growth.factor, draft_.trips(d), has(state.spare, d)) &&
-      draft_.close(effect.closes & ~effect.slides, next) && !prunes(next)) {
-    add(next, after, d, effect.slides, listed == growths.end() ? growth : *listed);
+      rule.factors[d].allows(tile_step.factor, nest_.trips(d), has(state.spare, d)) &&
+      nest_.close(effect.closes & ~effect.slides, next) && !prunes(next)) {
+    add(next, after, d, effect.slides, listed == tile_steps.end() ? tile_step : *listed);
   }
   if (turn.required == 0) end(state, turn.level);
 }
@@ -197,48 +197,50 @@ void LevelSearch::follow_pin(const LevelState& state, const Turn& turn) {
 void LevelSearch::grow(const LevelState& state, const Turn& turn, int dimension, MarkSet slides) {
   if (slides != 0) {
     LevelState best = state;
-    if (!draft_.close(slides, best, {turn.level, dimension}) || prunes(best)) return;
+    if (!nest_.close(slides, best, {turn.level, dimension}) || prunes(best)) return;
   }
-  std::vector<LevelGrowth>& growths = draft_.growths(turn.level, dimension);
-  const auto fits = [&](LevelGrowth& growth) { return draft_.fits(turn.level, dimension, growth); };
+  std::vector<LevelTileStep>& tile_steps = nest_.tile_steps(turn.level, dimension);
+  const auto fits = [&](LevelTileStep& tile_step) {
+    return nest_.fits(turn.level, dimension, tile_step);
+  };
   // Without padding, room rises with the factor.
-  const bool rising = !space_.strands[space_.seats[dimension].strand].padded;
-  auto growth = rising ? std::ranges::partition_point(growths, fits) : growths.end();
+  const bool rising = !space_.groups[space_.positions[dimension].group].padded;
+  auto tile_step = rising ? std::ranges::partition_point(tile_steps, fits) : tile_steps.end();
   const LevelFactor& rule = space_.levels.of[turn.level].factors[dimension];
-  const bool divisors = draft_.judge().pass().divisors;
-  const Count trips = draft_.trips(dimension);
-  while (growth != growths.begin()) {
-    --growth;
-    if ((divisors && !growth->divides) || (!rising && !fits(*growth)) ||
-        !rule.allows(growth->factor, trips, has(state.spare, dimension))) {
+  const bool divisors = nest_.pruner().pass().divisors;
+  const Count trips = nest_.trips(dimension);
+  while (tile_step != tile_steps.begin()) {
+    --tile_step;
+    if ((divisors && !tile_step->divides) || (!rising && !fits(*tile_step)) ||
+        !rule.allows(tile_step->factor, trips, has(state.spare, dimension))) {
       continue;
     }
-    add(state, turn, dimension, slides, *growth);
+    add(state, turn, dimension, slides, *tile_step);
     if (prunes(state)) return;
   }
 }
 
 void LevelSearch::add(LevelState state, const Turn& turn, int dimension, MarkSet slides,
-                      LevelGrowth& growth) {
+                      LevelTileStep& tile_step) {
   if (slides != 0 &&
-      (!draft_.close(slides, state, {turn.level, dimension, &growth}) || prunes(state))) {
+      (!nest_.close(slides, state, {turn.level, dimension, &tile_step}) || prunes(state))) {
     return;
   }
   state.risen = state.rising;
-  if (space_.levels.of[turn.level].factors[dimension].is_spare(growth.factor)) {
+  if (space_.levels.of[turn.level].factors[dimension].is_spare(tile_step.factor)) {
     state.spare |= 1U << dimension;
   }
-  draft_.add_loop(turn.level, dimension, growth);
+  nest_.add_loop(turn.level, dimension, tile_step);
   extend(state, turn);
-  draft_.remove_loop();
+  nest_.remove_loop();
 }
 
 void LevelSearch::end(LevelState state, int level) {
-  if (!draft_.end_level(level, state) || prunes(state)) return;
+  if (!nest_.end_level(level, state) || prunes(state)) return;
   if (level > 0) return visit(state, level - 1);
   frontier_.lower_to(bound_of(state));
-  nodes_ += kNodesWorthRemembering;
-  draft_.finish();
+  nodes_ += kTuning.nodes_worth_remembering;
+  nest_.finish();
 }
 
 }  // namespace tilewright::mapper

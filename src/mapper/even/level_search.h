@@ -9,22 +9,21 @@
 
 #include <vector>
 
+#include "mapper/driver/mark_search.h"
 #include "mapper/even/partial_even_nest.h"
 
 namespace tilewright::mapper {
 
-class LevelSearch {
+class LevelSearch final : public MarkSearch {
  public:
   explicit LevelSearch(const Space& space);
 
-  // As LevelDraft::set_unrolling().
-  bool set_unrolling(std::span<const StrandUnrolling* const> unrolling,
-                     std::span<const NestLoop> unrolled, const Outlook& outlook, Judge& judge) {
-    return draft_.set_unrolling(unrolling, unrolled, outlook, judge);
+  bool set_unrolling(Unrolling unrolling, std::span<const NestLoop> unrolled,
+                     const UnrollingBound& unrolling_bound, Pruner& pruner) override {
+    return nest_.set_unrolling(unrolling, unrolled, unrolling_bound, pruner);
   }
 
-  // Offers every mapping along these paths that the bounds cannot rule out.
-  void run(std::span<const int> paths, const CostVector& overflow);
+  void run(std::span<const int> bypasses, const CapacityExcess& excesses) override;
 
  private:
   // Where a level stands between two loops.
@@ -51,19 +50,20 @@ class LevelSearch {
   bool may_come_next(int dimension) const;
   bool turn_after(const LevelState& state, const Effects& effects, int dimension, Turn& turn) const;
   void grow(const LevelState& state, const Turn& turn, int dimension, MarkSet slides);
-  void add(LevelState state, const Turn& turn, int dimension, MarkSet slides, LevelGrowth& growth);
+  void add(LevelState state, const Turn& turn, int dimension, MarkSet slides,
+           LevelTileStep& tile_step);
   void end(LevelState state, int level);
   bool prunes(const LevelState& state);
   bool prunes(const LevelBound& bound);
 
   const Space& space_;
-  LevelDraft draft_;
+  PartialEvenNest nest_;
   LevelMemo memo_;
   DimensionSet sequential_ = 0;
   bool any_order_ = false;
   std::vector<NestLoop> pinned_;  // Innermost first, without loops of 1.
   std::vector<int> pinned_below_;
-  std::vector<LevelMemo::Key> keys_;  // Per level, as is the next.
+  std::vector<LevelMemo::Key> keys_;  // Per level.
   std::vector<Approach> approaches_;
   LevelBound frontier_;  // The least of all that was cut off or scored, above the present state.
   std::int64_t nodes_ = 0;

@@ -2,10 +2,10 @@
 
 namespace tilewright::mapper {
 
-LinkIndex::LinkIndex(const Paths& paths) {
-  for (const std::vector<Path>& own : paths.of) {
-    for (const Path& path : own) {
-      for (const PricedLink& priced : path.links) {
+LinkIndex::LinkIndex(const BypassChoices& bypasses) {
+  for (const std::vector<BypassChoice>& own : bypasses.of) {
+    for (const BypassChoice& bypass : own) {
+      for (const PricedLink& priced : bypass.links) {
         const auto& [operand, parent, child] = priced.link;
         if (numbers_.try_emplace({operand, parent, child}, links_.size()).second) {
           links_.push_back(&priced);
@@ -15,16 +15,16 @@ LinkIndex::LinkIndex(const Paths& paths) {
   }
 }
 
-LevelTable::LevelTable(const Space& space, const LinkIndex& links, const Strand& strand,
-                       const StrandUnrolling& unrolling, std::size_t& bytes)
+LevelTable::LevelTable(const Space& space, const LinkIndex& links, const DimensionGroup& group,
+                       const GroupUnrolling& unrolling, std::size_t& bytes)
     : space_(space),
       links_(links),
-      strand_(strand),
+      group_(group),
       unrolling_(unrolling),
-      counter_(space, strand, unrolling.dimensions),
+      counter_(space, group, unrolling.dimensions),
       bytes_(bytes) {
-  for (const RoomShape& shape : space.paths.rooms) {
-    knows_rooms_ = knows_rooms_ && counter_.knows_room(shape);
+  for (const FootprintShape& shape : space.bypasses.footprints) {
+    knows_footprints_ = knows_footprints_ && counter_.knows_footprint(shape);
   }
 }
 
@@ -36,13 +36,13 @@ LevelTile* LevelTable::find(const std::vector<Count>& extents) {
   for (std::size_t i = 0; i < extents.size(); ++i) {
     tile.trips.push_back(ceil_div(unrolling_.dimensions[i]->trips, extents[i]));
   }
-  tile.rooms.reserve(space_.paths.rooms.size());
-  for (const RoomShape& shape : space_.paths.rooms)
-    tile.rooms.push_back(counter_.room(shape, extents));
+  tile.footprints.reserve(space_.bypasses.footprints.size());
+  for (const FootprintShape& shape : space_.bypasses.footprints)
+    tile.footprints.push_back(counter_.footprint(shape, extents));
   tile.crossings.resize(links_.size());
-  tile.growths.resize(space_.levels.of.size() * extents.size());
-  bytes_ +=
-      400 + links_.size() * sizeof(LeastCounts) + tile.growths.size() * sizeof(tile.growths[0]);
+  tile.tile_steps.resize(space_.levels.of.size() * extents.size());
+  bytes_ += 400 + links_.size() * sizeof(LeastCounts) +
+            tile.tile_steps.size() * sizeof(tile.tile_steps[0]);
   return &tile;
 }
 
@@ -52,18 +52,18 @@ LevelTile* LevelTable::times(const LevelTile& tile, int member, Count factor) {
   return find(extents);
 }
 
-void LevelTable::list_growths(const LevelTile& tile, int level, int member,
-                              std::vector<LevelGrowth>& list) {
-  const int d = strand_.dimensions[member];
+void LevelTable::list_tile_steps(const LevelTile& tile, int level, int member,
+                                 std::vector<LevelTileStep>& list) {
+  const int d = group_.dimensions[member];
   const Count trips = tile.trips[member];
   const LevelFactor& rule = space_.levels.of[level].factors[d];
   const bool dividing = has(space_.levels.dividing, d);
   const bool fixed = rule.range.least == rule.range.most;
   bool unrolled_above = false;
-  for (std::size_t g = 0; g < space_.groups.size(); ++g) {
+  for (std::size_t g = 0; g < space_.array_groups.size(); ++g) {
     unrolled_above =
         unrolled_above || (unrolling_.dimensions[member]->factors[g] > 1 &&
-                           space_.groups[g].first < space_.problem.arrays_above[level]);
+                           space_.array_groups[g].first < space_.problem.arrays_above[level]);
   }
   const auto candidates = rule.most_left == 1
                               ? std::vector{trips}
@@ -75,23 +75,23 @@ void LevelTable::list_growths(const LevelTile& tile, int level, int member,
       break;
     list.push_back({factor, divides || fixed});
   }
-  bytes_ += list.capacity() * sizeof(LevelGrowth);
+  bytes_ += list.capacity() * sizeof(LevelTileStep);
 }
 
 LeastCounts LevelTable::count(const LevelTile& tile, int link, Slide slide, int level) {
   LeastCounts least = counter_.crossing(links_[link].link, tile.extents, slide, level);
-  least.counts.raise_to(unrolling_.floors[links_[link].shape]);
+  least.counts.raise_to(unrolling_.lower_bounds[links_[link].shape]);
   return least;
 }
 
 const LeastCounts& LevelTable::sliding(const LevelTile& tile, int link, int level, int member,
-                                       LevelGrowth& growth) {
-  if (growth.slid.empty()) {
-    growth.slid.resize(links_.size());
+                                       LevelTileStep& tile_step) {
+  if (tile_step.slid.empty()) {
+    tile_step.slid.resize(links_.size());
     bytes_ += links_.size() * sizeof(LeastCounts);
   }
-  LeastCounts& known = growth.slid[link];
-  if (known.counts.down < 0) known = count(tile, link, {member, growth.factor}, level);
+  LeastCounts& known = tile_step.slid[link];
+  if (known.counts.down < 0) known = count(tile, link, {member, tile_step.factor}, level);
   return known;
 }
 

@@ -32,8 +32,8 @@ double certain_lag(const Problem& problem, int memory) {
       return port.bandwidth > 0 && std::ranges::any_of(kRoles, carried);
     });
   };
-  if (problem.assume.timing == TimingModel::bandwidth &&
-      limited(Direction::read, Direction::drain) && limited(Direction::fill, Direction::update)) {
+  if (has_bandwidth_timing(problem) && limited(Direction::read, Direction::drain) &&
+      limited(Direction::fill, Direction::update)) {
     return 0;
   }
   return lag_below(problem, memory);
@@ -41,30 +41,30 @@ double certain_lag(const Problem& problem, int memory) {
 
 }  // namespace
 
-LevelDraft::LevelDraft(const Space& space)
-    : space_(space), links_(space.paths), surcharges_(space) {
+PartialEvenNest::PartialEvenNest(const Space& space)
+    : space_(space), links_(space.bypasses), overheads_(space) {
   for (int m = 0; m < std::ssize(space.problem.memories); ++m) {
     lags_.push_back(certain_lag(space.problem, m));
   }
 }
 
-bool LevelDraft::set_unrolling(std::span<const StrandUnrolling* const> unrolling,
-                               std::span<const NestLoop> unrolled, const Outlook& outlook,
-                               Judge& judge) {
+bool PartialEvenNest::set_unrolling(std::span<const GroupUnrolling* const> unrolling,
+                                    std::span<const NestLoop> unrolled,
+                                    const UnrollingBound& unrolling_bound, Pruner& pruner) {
   if (!space_.problem.arrangements.empty())
-    surcharges_.set_unrolling(unrolling, bytes_ > kBytesKept);
+    overheads_.set_unrolling(unrolling, bytes_ > kBytesKept);
   if (bytes_ > kBytesKept) {
     all_tables_.clear();
     bytes_ = 0;
   }
   unrolled_ = unrolled;
-  outlook_ = &outlook;
-  judge_ = &judge;
+  unrolling_bound_ = &unrolling_bound;
+  pruner_ = &pruner;
   tables_.clear();
   for (int s = 0; s < std::ssize(unrolling); ++s) {
-    const Strand& strand = space_.strands[s];
+    const DimensionGroup& group = space_.groups[s];
     tables_.push_back(
-        &all_tables_.try_emplace(unrolling[s], space_, links_, strand, *unrolling[s], bytes_)
+        &all_tables_.try_emplace(unrolling[s], space_, links_, group, *unrolling[s], bytes_)
              .first->second);
   }
   ragged_ = spare_ = 0;
@@ -79,37 +79,38 @@ bool LevelDraft::set_unrolling(std::span<const StrandUnrolling* const> unrolling
     const bool divides = space_.problem.layer.dimensions[d].size % lanes[d] == 0;
     if (!divides && has(space_.levels.whole, d)) return false;
     const bool regular =
-        (divides || space_.problem.assume.short_tiles_in_full) && has(space_.levels.dividing, d);
+        (divides || pays_short_tiles_in_full(space_.problem)) && has(space_.levels.dividing, d);
     if (lanes[d] > 1 && !regular) ragged_ |= 1U << d;
   }
   return true;
 }
 
-void LevelDraft::add_marks(int operand, const Path& path, LevelState& state) {
+void PartialEvenNest::add_marks(int operand, const BypassChoice& bypass, LevelState& state) {
   const Problem& problem = space_.problem;
   const Operand& own = problem.layer.operands[operand];
-  for (const PricedLink& link : path.links) {
+  for (const PricedLink& link : bypass.links) {
     const int index = static_cast<int>(marks_.size());
     if (index == kMostMarks) {
-      throw BadInput(problem.layer.where,
-                     fmt::format("layer '{}' has more than {} tiles to place in an even mapping",
-                                 problem.layer.name, kMostMarks),
-                     "let fewer memories hold its operands");
+      throw LayerTooLarge(
+          problem.layer.where,
+          fmt::format("layer '{}' has more than {} tiles to place in an even mapping",
+                      problem.layer.name, kMostMarks),
+          "let fewer memories hold its operands");
     }
     const int parent = link.link.parent;
     const int child = link.link.child;
-    const bool top = &link == &path.links.back();
-    marks_.push_back({&link, links_.of(link.link), outlook_->context_of(space_, link),
-                      outlook_->floor_of(space_, link), top});
+    const bool top = &link == &bypass.links.back();
+    marks_.push_back({&link, links_.of(link.link), unrolling_bound_->context_of(space_, link),
+                      unrolling_bound_->lower_bound_of(space_, link), top});
     Mark& mark = marks_.back();
-    mark.charged = link.surcharge != nullptr && !space_.by_transfer && surcharges_.knows(link);
-    if (mark.charged) mark.least_surcharge = surcharges_.least(link, *outlook_);
-    state.total.add(mark.floor).add(mark.least_surcharge);
+    mark.charged = link.overhead != nullptr && !space_.by_transfer && overheads_.knows(link);
+    if (mark.charged) mark.least_overhead = overheads_.least(link, *unrolling_bound_);
+    state.total.add(mark.lower_bound).add(mark.least_overhead);
     parents_[parent] |= only(index);
     if (child != kComputeUnit) children_[child] |= only(index);
-    if (problem.memories[parent].assume.overlap_after_reuse) agile_ |= only(index);
-    if (!link.monotone) fragile_ |= only(index);
-    const bool slides = child != kComputeUnit && problem.memories[child].assume.keeps_overlap &&
+    if (slides_after_reuse(problem.memories[parent])) slides_after_rising_ |= only(index);
+    if (!link.monotone) non_monotone_ |= only(index);
+    const bool slides = child != kComputeUnit && slides_windows(problem.memories[child]) &&
                         space_.rules.holds[operand][child].may_slide;
     for (const Index& axis : own.indices) {
       for (const Term& term : axis.terms) {
@@ -118,28 +119,28 @@ void LevelDraft::add_marks(int operand, const Path& path, LevelState& state) {
       }
     }
     if (problem.memories[parent].size == kUnlimited) continue;
-    const std::array weights{room_per_element(problem, parent, operand, false),
-                             room_per_element(problem, parent, operand, true)};
-    holdings_.push_back({parent, top ? -1 : (&link + 1)->room,
-                         outlook_->measures.top_rooms[operand], weights, std::ranges::min(weights),
-                         index});
+    const std::array weights{footprint_per_element(problem, parent, operand, false),
+                             footprint_per_element(problem, parent, operand, true)};
+    holdings_.push_back({parent, top ? -1 : (&link + 1)->footprint,
+                         unrolling_bound_->measures.top_footprints[operand], weights,
+                         std::ranges::min(weights), index});
   }
-  if (space_.by_transfer) state.total.add(path.freed, -1);
-  if (operand == 0) state.total.add(outlook_->rebate_of(path), -1);
+  if (space_.by_transfer) state.total.add(bypass.freed, -1);
+  if (operand == 0) state.total.add(unrolling_bound_->first_write_saving_of(bypass), -1);
 }
 
 // Finds where fewer transfers need not be better, and where counts do not decide what fits.
-void LevelDraft::note_doubts() {
+void PartialEvenNest::note_doubts() {
   const Problem& problem = space_.problem;
   const auto windowed = [](const Index& index) { return index.terms.size() > 1; };
   const bool odd_output = std::ranges::any_of(problem.layer.output().indices, windowed);
-  comparable_ =
-      !space_.by_transfer && !odd_output && std::ranges::all_of(tables_, &LevelTable::knows_rooms);
+  comparable_ = !space_.by_transfer && !odd_output &&
+                std::ranges::all_of(tables_, &LevelTable::knows_footprints);
   for (const Holding& holding : holdings_) {
     const bool widens = holding.weights[0] != holding.weights[1];
     const bool odd =
         widens && (!space_.rules.fullness.empty() || holding.weights[1] < holding.weights[0]);
-    if (odd) fragile_ |= only(holding.below);
+    if (odd) non_monotone_ |= only(holding.below);
     if (odd || (holding.shape < 0 && problem.serves[holding.memory] != problem.all_axes())) {
       comparable_ = false;
     }
@@ -148,15 +149,17 @@ void LevelDraft::note_doubts() {
     const PricedLink& link = *marks_[i].link;
     const auto slides = [&](MarkSet marks) { return (marks & only(i)) != 0; };
     const bool shaped =
-        link.surcharge && (!marks_[i].charged || std::ranges::any_of(windows_, slides));
-    if (space_.pipelined || shaped || (odd_output && link.output)) fragile_ |= only(i);
-    if (link.surcharge && !marks_[i].charged) comparable_ = false;
+        link.overhead && (!marks_[i].charged || std::ranges::any_of(windows_, slides));
+    if (space_.pipelined || shaped || (odd_output && link.output)) non_monotone_ |= only(i);
+    if (link.overhead && !marks_[i].charged) comparable_ = false;
   }
 }
 
-LevelState LevelDraft::start(std::span<const int> paths, const CostVector& overflow) {
-  LevelState state{.overflow = overflow, .compute_cycles = outlook_->pace.compute_cycles};
-  state.total.energy() = outlook_->fixed_energy;
+LevelState PartialEvenNest::start(std::span<const int> bypasses,
+                                  const CostVector& capacity_excess) {
+  LevelState state{.capacity_excess = capacity_excess,
+                   .compute_cycles = unrolling_bound_->scorer.compute_cycles};
+  state.total.energy() = unrolling_bound_->fixed_energy;
   state.spare = spare_;
   marks_.clear();
   holdings_.clear();
@@ -166,14 +169,14 @@ LevelState LevelDraft::start(std::span<const int> paths, const CostVector& overf
   for (LevelTable* table : tables_) tiles_.push_back(table->root());
   for (auto* sets : {&moved_by_, &windows_}) sets->assign(space_.dimensions(), 0);
   for (auto* sets : {&children_, &parents_}) sets->assign(space_.problem.memories.size(), 0);
-  fragile_ = agile_ = 0;
+  non_monotone_ = slides_after_rising_ = 0;
   for (int o = 0; o < space_.operands(); ++o)
-    add_marks(o, outlook_->path(space_, o, paths[o]), state);
+    add_marks(o, unrolling_bound_->bypass(space_, o, bypasses[o]), state);
   std::ranges::stable_sort(holdings_, {}, &Holding::memory);
   note_doubts();
   factors_.resize(marks_.size() * tiles_.size());
   closed_at_.resize(factors_.size());
-  blocks_.assign(space_.dimensions() * space_.groups.size(), 1);
+  blocks_.assign(space_.dimensions() * space_.array_groups.size(), 1);
   for (int i = 0; i < std::ssize(marks_); ++i) {
     if (marks_[i].link->link.child != kComputeUnit) continue;
     open(only(i), state);
@@ -182,17 +185,16 @@ LevelState LevelDraft::start(std::span<const int> paths, const CostVector& overf
   return state;
 }
 
-bool LevelDraft::prunes(const LevelBound& bound) const {
-  const auto& pace = outlook_->pace;
-  const double cycles = std::max(bound.compute_cycles, pace.cycles(bound.cost));
-  return judge_->prunes(pace.score(bound.cost.energy() + pace.leakage * cycles, cycles));
+bool PartialEvenNest::prunes(const LevelBound& bound) const {
+  const auto& scorer = unrolling_bound_->scorer;
+  const double cycles = std::max(bound.compute_cycles, scorer.cycles(bound.cost));
+  return pruner_->prunes(scorer.score(bound.cost.energy() + scorer.leakage * cycles, cycles));
 }
 
-MarkSet LevelDraft::sliding(const LevelState& state, int level, int dimension) const {
-  MarkSet slides = state.rising & windows_[dimension] & (~state.risen | agile_);
+MarkSet PartialEvenNest::sliding(const LevelState& state, int level, int dimension) const {
+  MarkSet slides = state.rising & windows_[dimension] & (~state.risen | slides_after_rising_);
   const Problem& problem = space_.problem;
-  for (MarkSet left = problem.assume.overlap_across_arrays ? 0 : slides; left != 0;
-       left &= left - 1) {
+  for (MarkSet left = slides_across_arrays(problem) ? 0 : slides; left != 0; left &= left - 1) {
     const Link& link = marks_[std::countr_zero(left)].link->link;
     const Operand& operand = problem.layer.operands[link.operand];
     for (const NestLoop& loop : unrolled_) {
@@ -206,47 +208,47 @@ MarkSet LevelDraft::sliding(const LevelState& state, int level, int dimension) c
   return slides;
 }
 
-void LevelDraft::add_loop(int level, int dimension, LevelGrowth& growth) {
-  const Seat& seat = space_.seats[dimension];
-  LevelTile*& tile = tiles_[seat.strand];
+void PartialEvenNest::add_loop(int level, int dimension, LevelTileStep& tile_step) {
+  const Position& position = space_.positions[dimension];
+  LevelTile*& tile = tiles_[position.group];
   tiles_before_.push_back(tile);
-  tile = tables_[seat.strand]->grown(*tile, seat.member, growth);
-  loops_.push_back({dimension, growth.factor, kInTime, level});
+  tile = tables_[position.group]->grown(*tile, position.member, tile_step);
+  loops_.push_back({dimension, tile_step.factor, kInTime, level});
 }
 
-void LevelDraft::remove_loop() {
-  tiles_[space_.seats[loops_.back().dimension].strand] = tiles_before_.back();
+void PartialEvenNest::remove_loop() {
+  tiles_[space_.positions[loops_.back().dimension].group] = tiles_before_.back();
   tiles_before_.pop_back();
   loops_.pop_back();
 }
 
-double LevelDraft::elements(const Holding& holding) const {
+double PartialEvenNest::elements(const Holding& holding) const {
   if (holding.shape < 0) return holding.whole;
-  double room = 1;
-  for (const LevelTile* tile : tiles_) room *= tile->rooms[holding.shape];
-  return room;
+  double footprint = 1;
+  for (const LevelTile* tile : tiles_) footprint *= tile->footprints[holding.shape];
+  return footprint;
 }
 
-bool LevelDraft::fits(int level, int dimension, LevelGrowth& growth) const {
-  const auto& [strand, member] = space_.seats[dimension];
-  const LevelTile* grown = tables_[strand]->grown(*tiles_[strand], member, growth);
+bool PartialEvenNest::fits(int level, int dimension, LevelTileStep& tile_step) const {
+  const auto& [group, member] = space_.positions[dimension];
+  const LevelTile* grown = tables_[group]->grown(*tiles_[group], member, tile_step);
   int memory = -1;
   double free = 0;
   for (const Holding& holding : holdings_) {
     if (holding.memory > level) break;
     if (holding.memory != memory) free = space_.capacities[memory = holding.memory];
-    double room = holding.least_weight;
-    if (holding.shape < 0) room *= holding.whole;
+    double footprint = holding.least_weight;
+    if (holding.shape < 0) footprint *= holding.whole;
     for (int s = 0; holding.shape >= 0 && s < std::ssize(tiles_); ++s) {
-      room *= (s == strand ? grown : tiles_[s])->rooms[holding.shape];
+      footprint *= (s == group ? grown : tiles_[s])->footprints[holding.shape];
     }
-    free -= room;
+    free -= footprint;
     if (free < 0) return false;
   }
   return true;
 }
 
-void LevelDraft::pin_marks(std::span<const int> below) {
+void PartialEvenNest::pin_marks(std::span<const int> below) {
   for (Mark& mark : marks_) {
     const Link& link = mark.link->link;
     if (link.child == kComputeUnit) continue;
@@ -255,13 +257,13 @@ void LevelDraft::pin_marks(std::span<const int> below) {
   }
 }
 
-void LevelDraft::reprice(const Mark& mark, const CostVector& excess, LevelState& state) const {
+void PartialEvenNest::reprice(const Mark& mark, const CostVector& excess, LevelState& state) const {
   state.total.add(excess);
-  if (mark.top) state.overflow.add(excess, -1).raise_to({});
+  if (mark.top) state.capacity_excess.add(excess, -1).raise_to({});
 }
 
-// The strands that a mark can neither rise over nor slide along have their counts already.
-bool LevelDraft::open(MarkSet marks, LevelState& state) {
+// The dimension groups that a mark can neither rise over nor slide along have their counts already.
+bool PartialEvenNest::open(MarkSet marks, LevelState& state) {
   state.rising |= marks;
   for (; marks != 0; marks &= marks - 1) {
     const int index = std::countr_zero(marks);
@@ -269,21 +271,21 @@ bool LevelDraft::open(MarkSet marks, LevelState& state) {
     if (mark.pin >= 0 && mark.pin < loops()) return false;
     Counts counts;
     for (int s = 0; s < std::ssize(tiles_); ++s) {
-      const bool settled = std::ranges::all_of(space_.strands[s].dimensions, [&](int d) {
+      const bool settled = std::ranges::all_of(space_.groups[s].dimensions, [&](int d) {
         return (moved_by_[d] & only(index)) != 0 &&
                (trips(d) == 1 || (windows_[d] & only(index)) == 0);
       });
       counts *= settled ? tables_[s]->crossing(*tiles_[s], mark.number).counts
-                        : tables_[s]->unrolling().floors[mark.link->shape];
+                        : tables_[s]->unrolling().lower_bounds[mark.link->shape];
     }
-    mark.opened = mark.link->floor(counts, mark.context);
-    reprice(mark, mark.opened - mark.floor, state);
+    mark.opened = mark.link->lower_bound(counts, mark.context);
+    reprice(mark, mark.opened - mark.lower_bound, state);
   }
   return true;
 }
 
-bool LevelDraft::close(MarkSet marks, LevelState& state, const LevelSlide& slide) {
-  const double outputs = outlook_->measures.outputs;
+bool PartialEvenNest::close(MarkSet marks, LevelState& state, const LevelSlide& slide) {
+  const double outputs = unrolling_bound_->measures.outputs;
   state.rising &= ~marks;
   state.risen &= ~marks;
   for (; marks != 0; marks &= marks - 1) {
@@ -293,15 +295,15 @@ bool LevelDraft::close(MarkSet marks, LevelState& state, const LevelSlide& slide
     Counts counts;
     bool exact = !space_.by_transfer;
     for (int s = 0; s < std::ssize(tiles_); ++s) {
-      const bool slid = slide.dimension >= 0 && space_.seats[slide.dimension].strand == s;
-      if (slid && slide.growth == nullptr) {
-        counts *= tables_[s]->unrolling().floors[mark.link->shape];
+      const bool slid = slide.dimension >= 0 && space_.positions[slide.dimension].group == s;
+      if (slid && slide.tile_step == nullptr) {
+        counts *= tables_[s]->unrolling().lower_bounds[mark.link->shape];
         exact = false;
         continue;
       }
       const LeastCounts& own =
           slid ? tables_[s]->sliding(*tiles_[s], mark.number, slide.level,
-                                     space_.seats[slide.dimension].member, *slide.growth)
+                                     space_.positions[slide.dimension].member, *slide.tile_step)
                : tables_[s]->crossing(*tiles_[s], mark.number);
       counts *= own.counts;
       exact = exact && own.exact;
@@ -314,20 +316,21 @@ bool LevelDraft::close(MarkSet marks, LevelState& state, const LevelSlide& slide
     }
     state.narrow &= ~only(index);
     const CostVector cost =
-        exact ? mark.link->cost(counts, outputs) : mark.link->floor(counts, mark.context);
+        exact ? mark.link->cost(counts, outputs) : mark.link->lower_bound(counts, mark.context);
     reprice(mark, cost - mark.opened, state);
     if (!mark.charged) continue;
-    mark.slide = slide.growth == nullptr ? Slide{} : Slide{slide.dimension, slide.growth->factor};
+    mark.slide =
+        slide.tile_step == nullptr ? Slide{} : Slide{slide.dimension, slide.tile_step->factor};
     std::ranges::copy(tiles_, closed_at_.begin() + index * std::ssize(tiles_));
     if (!exact) continue;
-    state.total.add(surcharges_.of(*mark.link, counts, outputs, tiles_, mark.slide))
-        .add(mark.least_surcharge, -1);
+    state.total.add(overheads_.of(*mark.link, counts, outputs, tiles_, mark.slide))
+        .add(mark.least_overhead, -1);
   }
   return true;
 }
 
 // Takes the room of a level's tiles.
-bool LevelDraft::fill(int level, LevelState& state) const {
+bool PartialEvenNest::fill(int level, LevelState& state) const {
   double least = 0;
   double most = 0;
   MarkSet undecided = 0;
@@ -347,7 +350,7 @@ bool LevelDraft::fill(int level, LevelState& state) const {
   if (most > capacity) state.narrow |= undecided;
   state.partial &= ~parents_[level];
   const bool measured =
-      comparable_ && (!space_.problem.assume.short_tiles_in_full ||
+      comparable_ && (!pays_short_tiles_in_full(space_.problem) ||
                       std::popcount(space_.levels.dividing) == space_.dimensions());
   for (int r = 0; r < std::ssize(space_.rules.fullness); ++r) {
     const FullnessRule& rule = space_.rules.fullness[r];
@@ -360,7 +363,7 @@ bool LevelDraft::fill(int level, LevelState& state) const {
   return true;
 }
 
-double LevelDraft::tiles_at(int level) const {
+double PartialEvenNest::tiles_at(int level) const {
   double tiles = 1;
   for (const NestLoop& loop : loops_) {
     if (loop.level == level) tiles *= static_cast<double>(loop.factor);
@@ -369,17 +372,19 @@ double LevelDraft::tiles_at(int level) const {
 }
 
 // Under a block that does not divide, lanes idle for more steps than they would side by side.
-void LevelDraft::pass_arrays(int level, LevelState& state) {
+void PartialEvenNest::pass_arrays(int level, LevelState& state) {
   const std::vector<int>& above = space_.problem.arrays_above;
-  const int groups = static_cast<int>(space_.groups.size());
-  for (int g = groups - 1; g >= 0; --g) {
-    const int axis = space_.groups[g].first;
+  const int array_groups = static_cast<int>(space_.array_groups.size());
+  for (int g = array_groups - 1; g >= 0; --g) {
+    const int axis = space_.array_groups[g].first;
     if (axis >= above[level] || (level > 0 && axis < above[level - 1])) continue;
     for (int d = 0; d < space_.dimensions(); ++d) {
-      const Seat& seat = space_.seats[d];
-      const DimensionUnrolling& own = *tables_[seat.strand]->unrolling().dimensions[seat.member];
+      const Position& position = space_.positions[d];
+      const DimensionUnrolling& own =
+          *tables_[position.group]->unrolling().dimensions[position.member];
       if (own.factors[g] == 1) continue;
-      const Count block = blocks_[d * groups + g] = tiles_[seat.strand]->extents[seat.member];
+      const Count block = blocks_[d * array_groups + g] =
+          tiles_[position.group]->extents[position.member];
       const auto unrolled = [](Count factor) { return factor > 1; };
       if (!has(ragged_, d) ||
           std::any_of(own.factors.begin() + g + 1, own.factors.end(), unrolled)) {
@@ -394,8 +399,8 @@ void LevelDraft::pass_arrays(int level, LevelState& state) {
   }
 }
 
-bool LevelDraft::end_level(int level, LevelState& state) {
-  const MarkSet stopped = space_.problem.assume.reuse_across_levels ? 0 : parents_[level];
+bool PartialEvenNest::end_level(int level, LevelState& state) {
+  const MarkSet stopped = marks_rise_across_levels(space_.problem) ? 0 : parents_[level];
   if (!close(state.rising & (level == 0 ? ~MarkSet{0} : stopped), state) || !fill(level, state) ||
       !open(children_[level], state)) {
     return false;
@@ -405,7 +410,7 @@ bool LevelDraft::end_level(int level, LevelState& state) {
   return true;
 }
 
-void LevelDraft::describe(const LevelState& state, int level, LevelMemo::Key& key) const {
+void PartialEvenNest::describe(const LevelState& state, int level, LevelMemo::Key& key) const {
   DimensionSet demanded = 0;
   for (int d = 0; d < space_.dimensions(); ++d) {
     const LevelFactor& rule = space_.levels.of[level].factors[d];
@@ -413,22 +418,22 @@ void LevelDraft::describe(const LevelState& state, int level, LevelMemo::Key& ke
   }
   key = {(std::uint64_t{state.spare & demanded} << 32) + level,
          state.rising,
-         state.risen & ~agile_,
+         state.risen & ~slides_after_rising_,
          state.partial,
          state.narrow,
          state.filled,
          word_of(state.compute_cycles)};
   for (const LevelTile* tile : tiles_) key.push_back(word_of(tile));
-  for (const double excess : state.overflow.values) {
+  for (const double excess : state.capacity_excess.values) {
     if (excess > 0) key.push_back(word_of(excess));
   }
 }
 
-bool LevelDraft::describe(const LevelState& state, int level, Approach& approach) const {
+bool PartialEvenNest::describe(const LevelState& state, int level, Approach& approach) const {
   if (!comparable_) return false;
   approach.facts.clear();
   approach.counts.clear();
-  const std::size_t groups = space_.groups.size();
+  const std::size_t array_groups = space_.array_groups.size();
   DimensionSet open = ragged_;
   for (int i = 0; i < std::ssize(marks_); ++i) {
     const Link& link = marks_[i].link->link;
@@ -437,7 +442,7 @@ bool LevelDraft::describe(const LevelState& state, int level, Approach& approach
     const Counts& counts = marks_[i].counts;
     for (const double count : {counts.arrivals, counts.down, counts.up}) {
       approach.counts.push_back(count);
-      if ((fragile_ & only(i)) != 0) approach.facts.push_back(word_of(count));
+      if ((non_monotone_ & only(i)) != 0) approach.facts.push_back(word_of(count));
     }
     if (marks_[i].charged) {
       approach.facts.push_back(marks_[i].slide.factor * kMaxDimensions + marks_[i].slide.member);
@@ -447,12 +452,13 @@ bool LevelDraft::describe(const LevelState& state, int level, Approach& approach
       const LeastCounts* bound = factors_[i * tiles_.size() + s];
       if (bound == nullptr) continue;
       approach.facts.push_back(word_of(bound));
-      open |= space_.strands[s].set;
+      open |= space_.groups[s].set;
     }
   }
   for (std::size_t n = 0; n < blocks_.size(); ++n) {
-    const bool passed = space_.groups[n % groups].first >= space_.problem.arrays_above[level];
-    if (passed && ((open >> (n / groups)) & 1U) != 0) approach.facts.push_back(blocks_[n]);
+    const bool passed =
+        space_.array_groups[n % array_groups].first >= space_.problem.arrays_above[level];
+    if (passed && ((open >> (n / array_groups)) & 1U) != 0) approach.facts.push_back(blocks_[n]);
   }
   for (int m = level + 1; space_.pipelined && m < std::ssize(lags_); ++m) {
     if (lag_below(space_.problem, m) > 0) approach.facts.push_back(word_of(tiles_at(m)));
@@ -460,8 +466,8 @@ bool LevelDraft::describe(const LevelState& state, int level, Approach& approach
   return true;
 }
 
-void LevelDraft::finish() {
-  judge_->tick(kWorkOfScoring);
+void PartialEvenNest::finish() {
+  pruner_->tick(kWorkOfScoring);
   const Problem& problem = space_.problem;
   EvenMapping mapping{std::vector<EvenLevel>(problem.memories.size()),
                       std::vector<std::vector<NestLoop>>(problem.arrays.size())};
@@ -481,7 +487,7 @@ void LevelDraft::finish() {
   Traffic traffic = count_traffic(problem, nest);
   if (!admits(space_, traffic)) return;
   const LayerCost cost = price(problem, nest, std::move(traffic));
-  judge_->offer(score_of(space_, outlook_->pace, cost), nest);
+  pruner_->offer(score_of(space_, unrolling_bound_->scorer, cost), nest);
 }
 
 }  // namespace tilewright::mapper

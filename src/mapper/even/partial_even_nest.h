@@ -1,8 +1,9 @@
 #pragma once
 
-// An even mapping under construction, from the inside out, for one unrolling and one path per
-// operand. A link's mark opens at the top of its child's level, where its room is taken. It then
-// rises until a loop moves its tile or the chip stops it, and closes there, which settles its cost.
+// An even mapping under construction, from the inside out, for one unrolling and one bypass choice
+// per operand. A link's mark opens at the top of its child's level, where its room is taken. It
+// then rises until a loop moves its tile or the chip stops it, and closes there, which settles its
+// cost.
 
 #include <cstdint>
 #include <span>
@@ -11,16 +12,16 @@
 
 #include "mapper/bounds/unrolling_bound.h"
 #include "mapper/even/level_memo.h"
-#include "mapper/even/level_surcharge.h"
+#include "mapper/even/level_overhead.h"
 
 namespace tilewright::mapper {
 
 using MarkSet = std::uint64_t;
 
-// The part of a draft that a search copies, in place of undoing it.
+// The part of a partial nest that a search copies, in place of undoing it.
 struct LevelState {
-  CostVector total;     // No completion costs less.
-  CostVector overflow;  // What the top links must still add to that.
+  CostVector total;            // No completion costs less.
+  CostVector capacity_excess;  // What the top links must still add to that.
   double compute_cycles = 0;
   MarkSet rising = 0;
   MarkSet risen = 0;         // Of those, the ones that have passed a loop.
@@ -34,42 +35,44 @@ struct LevelState {
 struct LevelSlide {
   int level = 0;
   int dimension = -1;
-  LevelGrowth* growth = nullptr;  // Null while its factor is open.
+  LevelTileStep* tile_step = nullptr;  // Null while its factor is open.
 };
 
-class LevelDraft {
+class PartialEvenNest {
  public:
-  explicit LevelDraft(const Space& space);
+  explicit PartialEvenNest(const Space& space);
 
-  // `unrolling` is per strand. All must outlive their use here. False if the space lacks it.
-  bool set_unrolling(std::span<const StrandUnrolling* const> unrolling,
-                     std::span<const NestLoop> unrolled, const Outlook& outlook, Judge& judge);
-  // The state below every loop. `overflow` is the first tier's.
-  LevelState start(std::span<const int> paths, const CostVector& overflow);
+  // `unrolling` is per dimension group. All must outlive their use here. False if the space lacks
+  // it.
+  bool set_unrolling(std::span<const GroupUnrolling* const> unrolling,
+                     std::span<const NestLoop> unrolled, const UnrollingBound& unrolling_bound,
+                     Pruner& pruner);
+  // The state below every loop. `capacity_excess` is the first level's.
+  LevelState start(std::span<const int> bypasses, const CostVector& capacity_excess);
 
-  Judge& judge() const { return *judge_; }
+  Pruner& pruner() const { return *pruner_; }
   bool prunes(const LevelBound& bound) const;
 
   MarkSet moved_by(int dimension) const { return moved_by_[dimension]; }
   // These may cost more when they move less.
-  MarkSet fragile() const { return fragile_; }
+  MarkSet non_monotone() const { return non_monotone_; }
   // These slide even after they have risen.
-  MarkSet agile() const { return agile_; }
+  MarkSet slides_after_rising() const { return slides_after_rising_; }
   // The rising marks that would slide along the next loop, by the rules of raise_mark().
   MarkSet sliding(const LevelState& state, int level, int dimension) const;
 
   Count trips(int dimension) const {
-    return tiles_[space_.seats[dimension].strand]->trips[space_.seats[dimension].member];
+    return tiles_[space_.positions[dimension].group]->trips[space_.positions[dimension].member];
   }
-  std::vector<LevelGrowth>& growths(int level, int dimension) const {
-    const Seat& seat = space_.seats[dimension];
-    return tables_[seat.strand]->growths(*tiles_[seat.strand], level, seat.member);
+  std::vector<LevelTileStep>& tile_steps(int level, int dimension) const {
+    const Position& position = space_.positions[dimension];
+    return tables_[position.group]->tile_steps(*tiles_[position.group], level, position.member);
   }
   int loops() const { return static_cast<int>(loops_.size()); }
-  void add_loop(int level, int dimension, LevelGrowth& growth);
+  void add_loop(int level, int dimension, LevelTileStep& tile_step);
   void remove_loop();
   // Whether the memories from `level` upwards could hold the tile with this loop added.
-  bool fits(int level, int dimension, LevelGrowth& growth) const;
+  bool fits(int level, int dimension, LevelTileStep& tile_step) const;
 
   // `below` gives, for each count of pinned loops, how many of them have a factor above 1.
   void pin_marks(std::span<const int> below);
@@ -90,14 +93,14 @@ class LevelDraft {
   struct Mark {
     const PricedLink* link = nullptr;
     int number = 0;  // In links_.
-    FloorContext context;
-    CostVector floor;
+    BoundContext context;
+    CostVector lower_bound;
     bool top = false;
     int pin = -1;  // It must be able to stand above exactly so many loops.
     CostVector opened;
     Counts counts;         // Once closed.
-    bool charged = false;  // Its surcharge is known, which then replaces the next.
-    CostVector least_surcharge;
+    bool charged = false;  // Its transfer overhead is known, which then replaces the next.
+    CostVector least_overhead;
     Slide slide;  // Once closed; it names a dimension.
   };
   // A tile in a memory, with the link below it.
@@ -110,7 +113,7 @@ class LevelDraft {
     int below = 0;
   };
 
-  void add_marks(int operand, const Path& path, LevelState& state);
+  void add_marks(int operand, const BypassChoice& bypass, LevelState& state);
   void note_doubts();
   double elements(const Holding& holding) const;
   void reprice(const Mark& mark, const CostVector& excess, LevelState& state) const;
@@ -121,31 +124,31 @@ class LevelDraft {
 
   const Space& space_;
   LinkIndex links_;
-  std::unordered_map<const StrandUnrolling*, LevelTable> all_tables_;
+  std::unordered_map<const GroupUnrolling*, LevelTable> all_tables_;
   std::size_t bytes_ = 0;
-  LevelSurcharges surcharges_;
+  LevelOverheads overheads_;
   std::vector<double> lags_;  // Per level: by how many tiles pipelines are sure to delay it.
 
   std::span<const NestLoop> unrolled_;
-  const Outlook* outlook_ = nullptr;
-  Judge* judge_ = nullptr;
-  std::vector<LevelTable*> tables_;  // Per strand, as is the next.
+  const UnrollingBound* unrolling_bound_ = nullptr;
+  Pruner* pruner_ = nullptr;
+  std::vector<LevelTable*> tables_;  // Per dimension group.
   std::vector<LevelTile*> tiles_;
   DimensionSet ragged_ = 0;  // Unrolled, and their blocks need not divide.
   DimensionSet spare_ = 0;
 
   std::vector<Mark> marks_;
   std::vector<Holding> holdings_;  // By memory.
-  std::vector<MarkSet> moved_by_;  // Per dimension, as is the next.
+  std::vector<MarkSet> moved_by_;  // Per dimension.
   std::vector<MarkSet> windows_;
-  std::vector<MarkSet> children_;  // Per level, as is the next.
+  std::vector<MarkSet> children_;  // Per level.
   std::vector<MarkSet> parents_;
-  MarkSet fragile_ = 0;
-  MarkSet agile_ = 0;
+  MarkSet non_monotone_ = 0;
+  MarkSet slides_after_rising_ = 0;
   bool comparable_ = true;
-  std::vector<const LeastCounts*> factors_;  // Per mark and strand, once closed.
-  std::vector<const LevelTile*> closed_at_;  // Likewise, for those charged.
-  Blocks blocks_;                            // Per dimension and group, once passed.
+  std::vector<const LeastCounts*> factors_;  // Per mark and dimension group, once closed.
+  std::vector<const LevelTile*> closed_at_;  // Per charged mark and group.
+  Blocks blocks_;                            // Per dimension and array group, once passed.
 
   std::vector<NestLoop> loops_;  // Innermost first.
   std::vector<LevelTile*> tiles_before_;

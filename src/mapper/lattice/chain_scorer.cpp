@@ -4,58 +4,54 @@
 #include <numeric>
 
 namespace tilewright::mapper {
-namespace {
 
-constexpr int kWorkOfTiming = 40;
-
-}  // namespace
-
-void ChainScorer::reset(std::span<const int> paths) {
-  const Draft& draft = lattice_.draft();
-  const Space& space = draft.space();
+void ChainScorer::reset(std::span<const int> bypasses) {
+  const PartialNest& nest = lattice_.nest();
+  const Space& space = nest.space();
   const auto weights = [&](int memory, int operand) -> std::array<double, 2> {
     if (memory == kComputeUnit) return {1, 1};
-    return {room_per_element(space.problem, memory, operand, false),
-            room_per_element(space.problem, memory, operand, true)};
+    return {footprint_per_element(space.problem, memory, operand, false),
+            footprint_per_element(space.problem, memory, operand, true)};
   };
-  paths_ = paths;
+  bypasses_ = bypasses;
   weights_.clear();
   for (int i = 0; i < lattice_.slots(); ++i) {
-    weights_.push_back(weights(draft.slot(i).link->link.child, draft.slot(i).operand));
+    weights_.push_back(weights(nest.slot(i).link->link.child, nest.slot(i).operand));
   }
   free_.clear();
-  for (const int memory : draft.stores()) {
+  for (const int memory : nest.stores()) {
     free_.push_back(memory == kComputeUnit ? 1 : space.capacities[memory]);
   }
   for (int o = space.operands() - 1; o >= 0; --o) {
-    const int top = draft.slot(draft.end_slot(o) - 1).link->link.parent;
-    const double room = draft.outlook().measures.top_rooms[o];
+    const int top = nest.slot(nest.end_slot(o) - 1).link->link.parent;
+    const double footprint = nest.unrolling_bound().measures.top_footprints[o];
     const auto [narrow, wide] = weights(top, o);
     const double least = std::min(narrow, wide);
-    top_store_ = static_cast<int>(std::ranges::find(draft.stores(), top) - draft.stores().begin());
-    top_growth_ = {room * (narrow - least), room * (wide - least)};
-    free_[top_store_] -= room * least;
+    top_store_ = static_cast<int>(std::ranges::find(nest.stores(), top) - nest.stores().begin());
+    top_growth_ = {footprint * (narrow - least), footprint * (wide - least)};
+    free_[top_store_] -= footprint * least;
   }
 }
 
 CostVector ChainScorer::start() const {
-  const Draft& draft = lattice_.draft();
+  const PartialNest& nest = lattice_.nest();
   CostVector cost;
   if (const PortBounds* bounds = lattice_.port_bounds()) cost = bounds->start();
-  cost.energy() = draft.outlook().fixed_energy;
-  return cost - draft.outlook().rebate_of(draft.space().paths.of[0][paths_[0]]);
+  cost.energy() = nest.unrolling_bound().fixed_energy;
+  return cost -
+         nest.unrolling_bound().first_write_saving_of(nest.space().bypasses.of[0][bypasses_[0]]);
 }
 
 std::optional<CostVector> ChainScorer::cost(const Chain& chain) {
-  const Draft& draft = lattice_.draft();
-  draft.judge().tick(2);
+  const PartialNest& nest = lattice_.nest();
+  nest.pruner().tick(2);
   left_ = free_;
   CostVector sum = start();
   bool partial = false;
   for (int i = 0; i < lattice_.slots(); ++i) {
-    const Slot& slot = draft.slot(i);
-    const double room = lattice_.rooms(chain[i])[i] * weights_[i][partial ? 1 : 0];
-    if (!((left_[slot.store] -= room) >= 0)) return std::nullopt;
+    const Slot& slot = nest.slot(i);
+    const double footprint = lattice_.footprints(chain[i])[i] * weights_[i][partial ? 1 : 0];
+    if (!((left_[slot.store] -= footprint) >= 0)) return std::nullopt;
     partial = lattice_.add_link(sum, chain[i], i);
     if (slot.top && slot.operand == 0) left_[top_store_] -= top_growth(partial);
   }
@@ -90,51 +86,51 @@ void ChainScorer::outline(const Chain& chain) {
 }
 
 std::optional<Phases> ChainScorer::hope(const Chain& chain) {
-  const Draft& draft = lattice_.draft();
-  draft.judge().tick(4);
+  const PartialNest& nest = lattice_.nest();
+  nest.pruner().tick(4);
   outline(chain);
   marks_.clear();
   for (int i = 0; i < lattice_.slots(); ++i) {
-    const Slot& slot = draft.slot(i);
+    const Slot& slot = nest.slot(i);
     if (slot.link->movable())
       marks_.push_back({slot.operand, slot.link->link.child, loops_below_[i]});
   }
-  if (!lattice_.draft().order().start(loops_, marks_, 0)) return std::nullopt;
-  draft.judge().tick(kWorkOfTiming);
+  if (!lattice_.nest().order().start(loops_, marks_, 0)) return std::nullopt;
+  nest.pruner().tick(kTuning.work_of_timing);
   links_.clear();
-  for (int o = 0, first = 0; o < draft.space().operands(); first = draft.end_slot(o++)) {
-    const int top = draft.slot(draft.end_slot(o) - 1).link->link.parent;
-    const double room = draft.outlook().measures.top_rooms[o];
+  for (int o = 0, first = 0; o < nest.space().operands(); first = nest.end_slot(o++)) {
+    const int top = nest.slot(nest.end_slot(o) - 1).link->link.parent;
+    const double footprint = nest.unrolling_bound().measures.top_footprints[o];
     links_.push_back({.operand = o,
                       .child = top,
-                      .tile_elements = room,
-                      .tile_bits = room * draft.space().problem.bits_in(top, o, false)});
-    for (int i = draft.end_slot(o) - 1; i >= first; --i) {
+                      .tile_elements = footprint,
+                      .tile_bits = footprint * nest.space().problem.bits_in(top, o, false)});
+    for (int i = nest.end_slot(o) - 1; i >= first; --i) {
       links_.push_back(lattice_.entry(chain[i], i).summary);
     }
   }
-  return lattice_.draft().order().hope(links_, draft.outlook().measures.steps);
+  return lattice_.nest().order().hope(links_, nest.unrolling_bound().measures.steps);
 }
 
 double ChainScorer::settle() {
-  const double cycles = lattice_.draft().order().settle().total();
-  lattice_.draft().judge().tick(kWorkOfTiming * (lattice_.draft().order().timings() - 1));
+  const double cycles = lattice_.nest().order().settle().total();
+  lattice_.nest().pruner().tick(kTuning.work_of_timing * (lattice_.nest().order().timings() - 1));
   return cycles;
 }
 
 void ChainScorer::offer(const Chain& chain) {
-  Draft& draft = lattice_.draft();
+  PartialNest& nest = lattice_.nest();
   outline(chain);
   for (const int slot : rising_) {
-    while (std::ssize(draft.loops()) < loops_below_[slot]) {
-      const NestLoop& loop = loops_[draft.loops().size()];
-      Growth growth = draft.growth_by(loop.dimension, loop.factor);
-      draft.add_loop(loop.dimension, growth);
+    while (std::ssize(nest.loops()) < loops_below_[slot]) {
+      const NestLoop& loop = loops_[nest.loops().size()];
+      TileStep tile_step = nest.tile_step_by(loop.dimension, loop.factor);
+      nest.add_loop(loop.dimension, tile_step);
     }
-    if (draft.slot(slot).link->movable()) draft.place(draft.slot(slot).operand);
+    if (nest.slot(slot).link->movable()) nest.place(nest.slot(slot).operand);
   }
-  draft.finish();
-  draft.start(paths_, {});
+  nest.finish();
+  nest.start(bypasses_, {});
 }
 
 }  // namespace tilewright::mapper

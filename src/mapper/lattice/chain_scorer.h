@@ -16,8 +16,8 @@ class ChainScorer {
  public:
   explicit ChainScorer(Lattice& lattice) : lattice_(lattice) {}
 
-  // For a draft that has just started.
-  void reset(std::span<const int> paths);
+  // For a partial nest that has just started.
+  void reset(std::span<const int> bypasses);
 
   // Per store, what the top memories' tiles leave. An output's counts at its least width.
   std::span<const double> free() const { return free_; }
@@ -34,14 +34,14 @@ class ChainScorer {
   // After hope(): the cycles under `ports` timing.
   double settle();
 
-  // Has the draft score the nest in full and offer it. The draft then starts afresh.
+  // Has the partial nest score the nest in full and offer it. The partial nest then starts afresh.
   void offer(const Chain& chain);
 
  private:
   void outline(const Chain& chain);
 
   Lattice& lattice_;
-  std::span<const int> paths_;
+  std::span<const int> bypasses_;
   std::vector<double> free_;
   std::vector<double> left_;
   std::array<double, 2> top_growth_{};

@@ -22,24 +22,24 @@ CostVector joined(Lattice& lattice, CostVector rest, int point, int slot) {
 // A stage is a mixed-radix number. Its lowest digit tells whether the output's next memory holds
 // partial sums, and the others how many marks of each operand stand.
 CostToGo::Stage CostToGo::make_stage(int index, std::span<const int> radices) const {
-  const Draft& draft = lattice_.draft();
-  const Problem& problem = draft.space().problem;
+  const PartialNest& nest = lattice_.nest();
+  const Problem& problem = nest.space().problem;
   const bool partial = index % 2 == 1;
   Stage stage;
   int stride = 2;
   for (int o = 0; o < std::ssize(radices); stride *= radices[o++]) {
-    const int next = draft.next_slot(o) + index / stride % radices[o];
-    const int end = draft.next_slot(o) + radices[o] - 1;
+    const int next = nest.next_slot(o) + index / stride % radices[o];
+    const int end = nest.next_slot(o) + radices[o] - 1;
     if (next == end) continue;
     const int after = index + stride;
     Step& step = stage.steps.emplace_back(Step{o, next, {after, after}});
     if (o == 0) step.next = {after & ~1, next + 1 < end ? after | 1 : after & ~1};
     for (int i = next; i < end; ++i) {
-      const int memory = draft.slot(i).link->link.child;
+      const int memory = nest.slot(i).link->link.child;
       const auto weight = [&](bool wide) {
-        return memory == kComputeUnit ? 1 : room_per_element(problem, memory, o, wide);
+        return memory == kComputeUnit ? 1 : footprint_per_element(problem, memory, o, wide);
       };
-      stage.needs.push_back({i, draft.slot(i).store,
+      stage.needs.push_back({i, nest.slot(i).store,
                              i == next ? weight(partial) : std::min(weight(false), weight(true))});
     }
   }
@@ -52,14 +52,14 @@ CostToGo::Stage CostToGo::make_stage(int index, std::span<const int> radices) co
 }
 
 bool CostToGo::plan(std::span<const int> ends, int most) {
-  const Draft& draft = lattice_.draft();
-  // Every path is known by its first link.
-  const auto first = [&](int o) { return draft.slot(o == 0 ? 0 : draft.end_slot(o - 1)).link; };
+  const PartialNest& nest = lattice_.nest();
+  // Every bypass choice is known by its first link.
+  const auto first = [&](int o) { return nest.slot(o == 0 ? 0 : nest.end_slot(o - 1)).link; };
   bool same = !planned_.empty();
   int count = 2;
   for (int o = 0; o < std::ssize(ends); ++o) {
     same = same && planned_[o] == first(o);
-    count *= ends[o] - draft.next_slot(o) + 1;
+    count *= ends[o] - nest.next_slot(o) + 1;
     if (count > most) return false;
   }
   if (same) return true;
@@ -67,7 +67,7 @@ bool CostToGo::plan(std::span<const int> ends, int most) {
   std::vector<int> radices;
   for (int o = 0; o < std::ssize(ends); ++o) {
     planned_.push_back(first(o));
-    radices.push_back(ends[o] - draft.next_slot(o) + 1);
+    radices.push_back(ends[o] - nest.next_slot(o) + 1);
   }
   stages_.clear();
   for (int i = 0; i < count; ++i) stages_.push_back(make_stage(i, radices));
@@ -90,7 +90,7 @@ int CostToGo::work_out(int point, int stage, std::vector<Cost>& costs) {
     known_.resize(known_.size() + stages_.size(), kUnknown);
   }
   if (!fits(point, stage, free_)) return known_[rows_[point] + stage] = kNoFit;
-  lattice_.draft().judge().tick();
+  lattice_.nest().pruner().tick();
   std::optional<Cost> least;
   const auto admit = [&](const Cost& cost) {
     if (least) return lower(*least, cost);

@@ -32,7 +32,7 @@ class CostToGo {
 
   explicit CostToGo(Lattice& lattice) : lattice_(lattice) {}
 
-  // Lists the stages from the draft's next slots up to `ends`, per operand.
+  // Lists the stages from the partial nest's next slots up to `ends`, per operand.
   // False when there would be more than `most`.
   bool plan(std::span<const int> ends, int most);
   // Forgets all costs. `free` is per store. Without `loads`, they count as 0.
@@ -45,10 +45,10 @@ class CostToGo {
 
   // Whether the marks still to come fit around a point, in so much room. Tiles only grow.
   bool fits(int point, int stage, std::span<const double> free) {
-    const double* rooms = lattice_.rooms(point);
+    const double* footprints = lattice_.footprints(point);
     double needed = 0;
     for (const Need& need : stages_[stage].needs) {
-      needed += rooms[need.slot] * need.weight;
+      needed += footprints[need.slot] * need.weight;
       // Written so that a forbidden tile of 0 bits, which is not a number, fails too.
       if (!(needed <= free[need.store])) return false;
       if (need.last) needed = 0;

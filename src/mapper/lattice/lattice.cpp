@@ -3,42 +3,53 @@
 #include <algorithm>
 
 namespace tilewright::mapper {
-namespace {
-
-constexpr int kWorkOfPoint = 2;
-constexpr int kWorkOfEntry = 6;
-
-}  // namespace
 
 bool Lattice::reset(int most, bool loads) {
-  const Space& space = draft_.space();
+  const Space& space = nest_.space();
   axes_.clear();
   size_ = 1;
   for (int d = 0; d < space.dimensions(); ++d) {
-    Count left = draft_.trips(d);
+    Count left = nest_.trips(d);
     // The least divisor of what is left is a prime.
-    for (const Growth& growth : draft_.growths(d)) {
-      if (left % growth.factor != 0) continue;
-      Axis& axis = axes_.emplace_back(Axis{d, growth.factor, 0, size_});
+    for (const TileStep& tile_step : nest_.tile_steps(d)) {
+      if (left % tile_step.factor != 0) continue;
+      Axis& axis = axes_.emplace_back(Axis{d, tile_step.factor, 0, size_});
       for (; left % axis.prime == 0; left /= axis.prime) ++axis.most;
       if (size_ > most / (axis.most + 1) || std::ssize(axes_) > kMaxAxes) return false;
       size_ *= axis.most + 1;
     }
   }
-  slots_ = draft_.end_slot(space.operands() - 1);
-  strands_ = static_cast<int>(space.strands.size());
+  slots_ = nest_.end_slot(space.operands() - 1);
+  groups_ = static_cast<int>(space.groups.size());
   loads_ = loads;
   ported_ = false;
   pricers_.resize(slots_);
-  for (int i = 0; i < slots_; ++i) pricers_[i].bind(draft_, draft_.slot(i));
+  factors_.resize(groups_);
+  for (int i = 0; i < slots_; ++i) bind(i);
   rows_.assign(size_, -1);
   points_.clear();
-  rooms_.clear();
+  footprints_.clear();
   prices_.clear();
   entries_.clear();
-  tiles_.assign(draft_.tiles().begin(), draft_.tiles().end());
+  tiles_.assign(nest_.tiles().begin(), nest_.tiles().end());
   add_point(0);
   return true;
+}
+
+void Lattice::bind(int slot) {
+  const PricedLink& link = *nest_.slot(slot).link;
+  const auto share = [&](int side) {
+    Diagonal product;
+    for (int s = 0; s < groups_; ++s) {
+      const Diagonal& own = nest_.table(s).unrolling().diagonals[link.shape][side];
+      product = {times(product.parent, own.parent), times(product.child, own.child),
+                 times(product.children, own.children)};
+    }
+    return product.share();
+  };
+  const Measures& measures = nest_.unrolling_bound().measures;
+  pricers_[slot].bind(nest_.space().problem, nest_.space().bypasses.ports, link,
+                      {measures.instances, measures.outputs, share(0), share(1)});
 }
 
 // The sample has the compute unit's links and the lowest memories' at the bottom, where small
@@ -47,14 +58,15 @@ void Lattice::follow_ports(const PortTimer& timer) {
   std::vector<LinkSummary> sample;
   sample.reserve(slots_);
   for (int i = 0; i < slots_; ++i) {
-    const Slot& slot = draft_.slot(i);
+    const Slot& slot = nest_.slot(i);
     const int child = slot.link->link.child;
-    const bool low = child == kComputeUnit || (!slot.top && draft_.space().problem.serves[child] !=
-                                                                draft_.space().problem.all_axes());
+    const bool low = child == kComputeUnit || (!slot.top && nest_.space().problem.serves[child] !=
+                                                                nest_.space().problem.all_axes());
     sample.push_back(entry(low ? 0 : size_ - 1, i).summary);
   }
-  const Outlook& outlook = draft_.outlook();
-  bounds_.choose(timer, sample, outlook.measures.steps, outlook.pace.compute_cycles);
+  const UnrollingBound& unrolling_bound = nest_.unrolling_bound();
+  bounds_.choose(timer, sample, unrolling_bound.measures.steps,
+                 unrolling_bound.scorer.compute_cycles);
   ported_ = true;
   std::ranges::fill(prices_, Price{});
   entries_.clear();
@@ -67,7 +79,7 @@ int Lattice::index_of(const Powers& powers) const {
 }
 
 void Lattice::add_point(int index) {
-  draft_.judge().tick(kWorkOfPoint);
+  nest_.pruner().tick(kTuning.work_of_point);
   Point own{.open = (1U << axes_.size()) - 1};
   if (index > 0) {
     int a = static_cast<int>(axes_.size()) - 1;
@@ -77,25 +89,25 @@ void Lattice::add_point(int index) {
     if (++own.powers[a] == axis.most) own.open &= ~(1U << a);
     own.spanned |= 1U << axis.dimension;
     own.steps *= static_cast<double>(axis.prime);
-    const std::size_t below = static_cast<std::size_t>(rows_[index - axis.stride]) * strands_;
-    for (int s = 0; s < strands_; ++s) tiles_.push_back(tiles_[below + s]);
-    const Seat& seat = draft_.space().seats[axis.dimension];
-    TileTable& table = draft_.table(seat.strand);
-    Tile*& tile = tiles_[points_.size() * strands_ + seat.strand];
-    Growth& growth =
-        *std::ranges::find(table.growths(*tile, seat.member), axis.prime, &Growth::factor);
-    tile = table.grown(*tile, seat.member, growth);
+    const std::size_t below = static_cast<std::size_t>(rows_[index - axis.stride]) * groups_;
+    for (int s = 0; s < groups_; ++s) tiles_.push_back(tiles_[below + s]);
+    const Position& position = nest_.space().positions[axis.dimension];
+    TileTable& table = nest_.table(position.group);
+    Tile*& tile = tiles_[points_.size() * groups_ + position.group];
+    TileStep& tile_step =
+        *std::ranges::find(table.tile_steps(*tile, position.member), axis.prime, &TileStep::factor);
+    tile = table.grown(*tile, position.member, tile_step);
   }
-  const std::span<Tile* const> tiles(&tiles_[points_.size() * strands_], strands_);
-  rooms_.resize(rooms_.size() + slots_, 1);
-  prices_.resize(rooms_.size());
-  double* rooms = &rooms_[rooms_.size() - slots_];
+  const std::span<Tile* const> tiles(&tiles_[points_.size() * groups_], groups_);
+  footprints_.resize(footprints_.size() + slots_, 1);
+  prices_.resize(footprints_.size());
+  double* footprints = &footprints_[footprints_.size() - slots_];
   for (int i = 0; i < slots_; ++i) {
-    const int shape = draft_.slot(i).link->room;
+    const int shape = nest_.slot(i).link->footprint;
     if (shape < 0) continue;
-    double room = 1;
-    for (const Tile* tile : tiles) room *= tile->rooms[shape];
-    rooms[i] = room;
+    double footprint = 1;
+    for (const Tile* tile : tiles) footprint *= tile->footprints[shape];
+    footprints[i] = footprint;
   }
   rows_[index] = static_cast<int>(points_.size());
   points_.push_back(own);
@@ -103,21 +115,23 @@ void Lattice::add_point(int index) {
 
 void Lattice::measure(int index, int slot, bool in_full) {
   Price& price = price_at(index, slot);
-  if (!price.known) draft_.judge().tick(kWorkOfEntry);
+  if (!price.known) nest_.pruner().tick(kTuning.work_of_entry);
   TransferPricer& pricer = pricers_[slot];
-  const LinkFlows flows = pricer.flows({&tiles_[static_cast<std::size_t>(rows_[index]) * strands_],
-                                        static_cast<std::size_t>(strands_)});
+  Tile* const* tiles = &tiles_[static_cast<std::size_t>(rows_[index]) * groups_];
+  const int shape = nest_.slot(slot).link->shape;
+  for (int s = 0; s < groups_; ++s) factors_[s] = nest_.table(s).crossing(*tiles[s], shape).bins;
+  const LinkFlows flows = pricer.flows(factors_);
   price = {.energy = pricer.energy(flows), .known = true, .partial = flows.partial};
   if (!in_full) return;
   const Point& own = point(index);
   price.entry = static_cast<int>(entries_.size());
   Entry& entry = entries_.emplace_back(Entry{
-      pricer.cost(flows),
-      pricer.summary(flows, draft_.outlook().measures.steps / own.steps, rooms(index)[slot])});
+      pricer.cost(flows), pricer.summary(flows, nest_.unrolling_bound().measures.steps / own.steps,
+                                         footprints(index)[slot])});
   // In a lowest memory whose tile has no loop but ignored ones, the run is all of them.
-  const int operand = draft_.slot(slot).operand;
-  const bool lowest = slot > 0 && draft_.slot(slot - 1).link->link.child == kComputeUnit;
-  if (lowest && (own.spanned & ~draft_.space().ignored[operand]) == 0) {
+  const int operand = nest_.slot(slot).operand;
+  const bool lowest = slot > 0 && nest_.slot(slot - 1).link->link.child == kComputeUnit;
+  if (lowest && (own.spanned & ~nest_.space().ignored[operand]) == 0) {
     entry.summary.ignored_run = own.steps;
   }
   if (ported_) bounds_.set_loads(entry.summary, entry.cost);

@@ -1,7 +1,7 @@
 #pragma once
 
 // The tiles whose extents divide the trips of one unrolling. A tile is a point, with one axis for
-// each prime of each dimension, and a nest is a rising path with marks on it. Points and the
+// each prime of each dimension, and a nest is a rising line with marks on it. Points and the
 // links above them are measured on first use.
 
 #include <array>
@@ -9,7 +9,8 @@
 #include <vector>
 
 #include "mapper/bounds/port_bounds.h"
-#include "mapper/lattice/transfer_pricer.h"
+#include "mapper/uneven/partial_nest.h"
+#include "model/link/transfer_pricer.h"
 
 namespace tilewright::mapper {
 
@@ -42,16 +43,16 @@ class Lattice {
     LinkSummary summary;
   };
 
-  explicit Lattice(Draft& draft) : draft_(draft) {}
+  explicit Lattice(PartialNest& nest) : nest_(nest) {}
 
-  // For a draft that has just started. False when there would be more than `most` points.
+  // For a partial nest that has just started. False when there would be more than `most` points.
   // Without `loads`, a link adds only its energy to a sum.
   bool reset(int most, bool loads);
   // From here on, the loads of a cost are those of PortBounds.
   void follow_ports(const PortTimer& timer);
   const PortBounds* port_bounds() const { return ported_ ? &bounds_ : nullptr; }
 
-  Draft& draft() const { return draft_; }
+  PartialNest& nest() const { return nest_; }
   int size() const { return size_; }
   int slots() const { return slots_; }
   std::span<const Axis> axes() const { return axes_; }
@@ -62,9 +63,9 @@ class Lattice {
     return points_[rows_[index]];
   }
   // Per slot, the elements of its tile. Good until the next new point.
-  const double* rooms(int index) {
+  const double* footprints(int index) {
     point(index);
-    return &rooms_[static_cast<std::size_t>(rows_[index]) * slots_];
+    return &footprints_[static_cast<std::size_t>(rows_[index]) * slots_];
   }
   Price price(int index, int slot) {
     Price& known = price_at(index, slot);
@@ -97,6 +98,7 @@ class Lattice {
   }
 
  private:
+  void bind(int slot);
   void add_point(int index);
   Price& price_at(int index, int slot) {
     point(index);
@@ -104,19 +106,20 @@ class Lattice {
   }
   void measure(int index, int slot, bool in_full);
 
-  Draft& draft_;
+  PartialNest& nest_;
   int size_ = 0;
   int slots_ = 0;
-  int strands_ = 0;
+  int groups_ = 0;
   bool loads_ = false;
   bool ported_ = false;
   std::vector<Axis> axes_;
-  std::vector<TransferPricer> pricers_;  // Per slot.
+  std::vector<TransferPricer> pricers_;      // Per slot.
+  std::vector<const LinkTraffic*> factors_;  // Per dimension group, of the link being measured.
   PortBounds bounds_;
   std::vector<int> rows_;  // Per point: in the next four, or -1.
   std::vector<Point> points_;
-  std::vector<Tile*> tiles_;   // Per row and strand.
-  std::vector<double> rooms_;  // Per row and slot, as is the next.
+  std::vector<Tile*> tiles_;        // Per row and dimension group.
+  std::vector<double> footprints_;  // Per row and slot.
   std::vector<Price> prices_;
   std::vector<Entry> entries_;
 };

@@ -7,23 +7,15 @@
 namespace tilewright::mapper {
 namespace {
 
-constexpr int kMostPoints = 1 << 16;
-constexpr int kMostStates = 1 << 22;
-constexpr std::size_t kMostRemembered = 1 << 18;
-constexpr double kWideGap = 0.025;  // A climb that ends beyond this gets one longer round.
-constexpr std::int64_t kWorkOnTies = 12'000;
-
 // Whether the place of a dimension's lanes can suit every link at once.
 bool has_one_best_place(const Space& space, int dimension) {
   const auto boxes = [](const Memory& memory) {
-    return memory.assume.strided_traffic == StridedTile::box ||
-           memory.assume.strided_space == StridedTile::box;
+    return transfers_boxes(memory) || stores_boxes(memory);
   };
   for (int o = 0; o < space.operands(); ++o) {
     const Index* index = space.problem.layer.operands[o].index_with(dimension);
     if (index == nullptr) continue;
-    const bool clipped =
-        !space.problem.assume.moves_padding && is_clipped(space.problem.layer, *index);
+    const bool clipped = !moves_padding(space.problem) && is_clipped(space.problem.layer, *index);
     if (o != space.window_operand[dimension] && (has(space.windowed[o], dimension) || clipped))
       return false;
   }
@@ -35,39 +27,39 @@ bool has_one_best_place(const Space& space, int dimension) {
 
 }  // namespace
 
-LatticeSearch::LatticeSearch(Draft& draft)
-    : draft_(draft),
-      space_(draft.space()),
-      lattice_(draft),
+LatticeSearch::LatticeSearch(PartialNest& nest, Lookahead& lookahead)
+    : nest_(nest),
+      space_(nest.space()),
+      chains_(nest, lookahead),
+      lattice_(nest),
       near_(lattice_),
       all_(lattice_),
-      scorer_(lattice_),
+      chain_scorer_(lattice_),
       polisher_(lattice_),
-      ports_(space_.problem.assume.timing == TimingModel::ports) {}
+      ports_(has_port_timing(space_.problem)) {}
 
 // A link's cost must follow from the tile below its mark alone, and any loop must be free to
 // stand anywhere.
 bool LatticeSearch::applies() const {
-  if (!space_.by_transfer || !space_.rules.loops.empty()) return false;
-  const int slots = draft_.end_slot(space_.operands() - 1);
+  const int slots = nest_.end_slot(space_.operands() - 1);
   for (int i = 0; i < slots; ++i) {
-    const Link& link = draft_.slot(i).link->link;
+    const Link& link = nest_.slot(i).link->link;
     if (link.child != kComputeUnit && space_.rules.holds[link.operand][link.child].loops_below) {
       return false;
     }
   }
   for (int d = 0; d < space_.dimensions(); ++d) {
-    const DimensionUnrolling& own = draft_.unrolling_of(d);
+    const DimensionUnrolling& own = nest_.unrolling_of(d);
     const auto is_settled = [&] {
       return !space_.traits[d].shaped ||
              (has_one_best_place(space_, d) &&
-              draft_.table(space_.seats[d].strand).runs_are_always_best());
+              nest_.table(space_.positions[d].group).runs_are_always_best());
     };
     if (own.movable && !(own.divides() && is_settled())) return false;
-    if (draft_.trips(d) == 1) continue;
+    if (nest_.trips(d) == 1) continue;
     if (space_.problem.layer.dimensions[d].sequential) return false;
     for (int i = 0; i < slots; ++i) {
-      if (draft_.may_slide(draft_.slot(i), d)) return false;
+      if (nest_.may_slide(nest_.slot(i), d)) return false;
     }
   }
   return true;
@@ -75,7 +67,7 @@ bool LatticeSearch::applies() const {
 
 bool LatticeSearch::is_exact() const {
   for (int i = 0; i < lattice_.slots(); ++i) {
-    const Slot& slot = draft_.slot(i);
+    const Slot& slot = nest_.slot(i);
     const Link& link = slot.link->link;
     // The tile of an unlimited top memory is not measured, and timing asks for a lowest one.
     const bool unmeasured = ports_ && slot.top && link.child == kComputeUnit &&
@@ -86,92 +78,96 @@ bool LatticeSearch::is_exact() const {
     return array.pipelined || array.interconnect != Interconnect::none;
   };
   const auto clustered = [](const Memory& memory) { return memory.clusters != kUnlimited; };
-  return space_.problem.assume.first_accumulation_reads &&
+  return reads_first_sums(space_.problem) &&
          std::ranges::none_of(space_.problem.memories, has_effects) &&
          std::ranges::none_of(space_.problem.arrays, adds_cost) &&
          std::ranges::none_of(space_.problem.memories, clustered) &&
-         (ports_ || std::ssize(space_.paths.ports) < kMaxLoads);
+         (ports_ || std::ssize(space_.bypasses.ports) < kMaxLoads);
 }
 
-bool LatticeSearch::run(std::span<const int> paths) {
-  const Pass& pass = draft_.judge().pass();
-  pace_ = draft_.pace();
-  timed_ = pace_.objective != Objective::energy || pace_.leakage > 0 ||
+bool LatticeSearch::complete(std::span<const int> bypasses) {
+  const Pass& pass = nest_.pruner().pass();
+  scorer_ = nest_.scorer();
+  timed_ = scorer_.objective != Objective::energy || scorer_.leakage > 0 ||
            (pass.ties && pass.tolerance == 0);
-  if (!applies() || !lattice_.reset(kMostPoints, timed_)) return false;
+  if (!applies() || !lattice_.reset(kTuning.most_lattice_points, timed_)) return false;
   ends_.clear();
-  for (int o = 0; o < space_.operands(); ++o) ends_.push_back(draft_.end_slot(o));
-  if (!all_.plan(ends_, std::min(kMostPoints, kMostStates / lattice_.size()))) return false;
+  for (int o = 0; o < space_.operands(); ++o) ends_.push_back(nest_.end_slot(o));
+  if (!all_.plan(ends_, std::min(kTuning.most_lattice_points,
+                                 kTuning.most_lattice_states / lattice_.size())))
+    return false;
   exact_ = is_exact();
-  scorer_.reset(paths);
+  chain_scorer_.reset(bypasses);
   if (timed_ && ports_) {
-    lattice_.follow_ports(draft_.order().timer());
-    pace_.per_instance.values.fill(1);
+    lattice_.follow_ports(nest_.order().timer());
+    scorer_.per_instance.values.fill(1);
   }
   best_.clear();
   best_score_ = {};
   cutoff_ = {};
-  const bool may_prune = draft_.judge().best() < kInfinity || pass.ceiling < kInfinity;
-  if (may_prune && !survives_near_marks(paths)) return true;
+  const bool may_prune = nest_.pruner().best() < kInfinity || pass.cutoff < kInfinity;
+  if (may_prune && space_.uses(Bound::near_marks) &&
+      space_.counted(Bound::near_marks, !survives_near_marks(bypasses)))
+    return true;
   try {
     search();
   } catch (const Interrupted&) {
-    if (!best_.empty()) scorer_.offer(best_);
+    if (!best_.empty()) chain_scorer_.offer(best_);
     throw;
   }
-  if (!best_.empty() && best_score_.first <= draft_.judge().best() * (1 + 2 * kRounding)) {
-    scorer_.offer(best_);
+  if (!best_.empty() && best_score_.first <= nest_.pruner().best() * (1 + 2 * kRounding)) {
+    chain_scorer_.offer(best_);
   }
   return true;
 }
 
 Score LatticeSearch::score(const CostVector& cost) const {
-  return timed_ ? pace_.score(cost) : Score{cost.energy(), 0};
+  return timed_ ? scorer_.score(cost) : Score{cost.energy(), 0};
 }
 
 bool LatticeSearch::prunes(const Score& bound) const {
-  return draft_.judge().prunes(bound) || cutoff_.prunes(bound);
+  return nest_.pruner().prunes(bound) || cutoff_.prunes(bound);
 }
 
 // Adds the links whose marks cannot move.
 CostVector LatticeSearch::fixed_links(CostVector sum) {
   for (int i = 0; i < lattice_.slots(); ++i) {
-    if (!draft_.slot(i).link->movable()) lattice_.add_link(sum, 0, i);
+    if (!nest_.slot(i).link->movable()) lattice_.add_link(sum, 0, i);
   }
   return sum;
 }
 
 int LatticeSearch::first_stage() {
-  return CostToGo::first_stage(!draft_.slot(0).link->movable() && lattice_.price(0, 0).partial);
+  return CostToGo::first_stage(!nest_.slot(0).link->movable() && lattice_.price(0, 0).partial);
 }
 
 // Small memories admit few tiles, so a table for their marks alone is quick. The other links
-// count at their floors.
-bool LatticeSearch::survives_near_marks(std::span<const int> paths) {
+// count at their lower bounds.
+bool LatticeSearch::survives_near_marks(std::span<const int> bypasses) {
   const Problem& problem = space_.problem;
   CostVector sum;
-  bool overflows = true;
+  bool excesses = true;
   for (int o = 0; o < space_.operands(); ++o) {
-    int& end = ends_[o] = draft_.next_slot(o);
-    for (; end < draft_.end_slot(o); ++end) {
-      const int memory = draft_.slot(end).link->link.child;
+    int& end = ends_[o] = nest_.next_slot(o);
+    for (; end < nest_.end_slot(o); ++end) {
+      const int memory = nest_.slot(end).link->link.child;
       if (memory != kComputeUnit && problem.serves[memory] == problem.all_axes()) break;
     }
-    overflows = overflows && end < draft_.end_slot(o);
-    for (int i = end; i < draft_.end_slot(o); ++i) sum.add(draft_.slot(i).floor);
-    sum.add(space_.paths.of[o][paths[o]].freed, -1);
+    excesses = excesses && end < nest_.end_slot(o);
+    for (int i = end; i < nest_.end_slot(o); ++i) sum.add(nest_.slot(i).lower_bound);
+    sum.add(space_.bypasses.of[o][bypasses[o]].freed, -1);
   }
-  if (overflows) sum.add(draft_.overflow(0));
+  if (excesses) sum.add(nest_.capacity_excess(0));
   if (ports_) sum = {{sum.energy()}};  // Its loads are not those of PortBounds.
-  sum = fixed_links(sum + scorer_.start());
+  sum = fixed_links(sum + chain_scorer_.start());
   near_.plan(ends_, all_.stages());
-  near_.reset(scorer_.free(), timed_);
+  near_.reset(chain_scorer_.free(), timed_);
   return near_.add_to(sum, 0, first_stage()) && !prunes(score(sum));
 }
 
 void LatticeSearch::search() {
-  const Pass& pass = draft_.judge().pass();
-  all_.reset(scorer_.free(), timed_);
+  const Pass& pass = nest_.pruner().pass();
+  all_.reset(chain_scorer_.free(), timed_);
   if (pass.leaf_work > 0) return climb();
   explore(pass.tolerance, pass.ties ? pass.tie_tolerance : kInfinity, kUnlimited);
   if (ports_ && exact_ && !timed_ && pass.exact() && !best_.empty()) break_ties();
@@ -179,18 +175,18 @@ void LatticeSearch::search() {
 
 // Within a fixed amount of work: ever finer tolerances, each followed by a local search.
 void LatticeSearch::climb() {
-  Judge& judge = draft_.judge();
-  const Pass& pass = judge.pass();
-  CostVector root = fixed_links(scorer_.start());
+  Pruner& pruner = nest_.pruner();
+  const Pass& pass = pruner.pass();
+  CostVector root = fixed_links(chain_scorer_.start());
   if (!all_.add_to(root, 0, first_stage())) return;
-  double floor = score(root).first;
+  double lower_bound = score(root).first;
   const std::int64_t share = pass.leaf_work / 4;
-  const auto best = [&] { return std::min(best_score_.first, judge.best()); };
+  const auto best = [&] { return std::min(best_score_.first, pruner.best()); };
   const auto round = [&](double tolerance, std::int64_t work) {
     const Score before = best_score_;
     const bool complete = explore(tolerance, 0, work);
     if (complete && tolerance == pass.tolerance) return true;
-    floor = std::max(floor, std::min(unexplored_, best() / (1 + tolerance)));
+    lower_bound = std::max(lower_bound, std::min(unexplored_, best() / (1 + tolerance)));
     if (best_score_ != before) improve(share);
     return false;
   };
@@ -198,28 +194,30 @@ void LatticeSearch::climb() {
     if (round(std::max(tolerance, pass.tolerance), share)) return;
     if (tolerance <= pass.tolerance) break;
   }
-  if (pass.tolerance == 0 && best() > floor * (1 + kWideGap)) round(kWideGap, 4 * pass.leaf_work);
-  judge.abandon(floor);
+  if (pass.tolerance == 0 && best() > lower_bound * (1 + kTuning.wide_gap))
+    round(kTuning.wide_gap, 4 * pass.leaf_work);
+  pruner.abandon(lower_bound);
 }
 
 bool LatticeSearch::explore(double tolerance, double tie_tolerance, std::int64_t work) {
-  Judge& judge = draft_.judge();
+  Pruner& pruner = nest_.pruner();
   tolerance_ = tolerance;
   tie_tolerance_ = tie_tolerance;
-  // The judge has its own tolerance, but a climb starts with wider ones.
-  const bool wider = tolerance > judge.pass().tolerance;
-  cutoff_ = Cutoff(wider ? std::min(best_score_, Score{judge.best()}) : best_score_, tolerance,
+  // The pruner has its own tolerance, but a climb starts with wider ones.
+  const bool wider = tolerance > pruner.pass().tolerance;
+  cutoff_ = Cutoff(wider ? std::min(best_score_, Score{pruner.best()}) : best_score_, tolerance,
                    tie_tolerance);
-  until_ = work == kUnlimited ? work : judge.work() + work;
+  until_ = work == kUnlimited ? work : pruner.work() + work;
   unexplored_ = kInfinity;
   reached_.clear();
   children_.clear();
   chain_.assign(lattice_.slots(), 0);
-  free_.assign(scorer_.free().begin(), scorer_.free().end());
-  if (draft_.next_slot(0) == draft_.end_slot(0)) {
-    free_[scorer_.top_store()] -= scorer_.top_growth(lattice_.price(0, 0).partial);
+  free_.assign(chain_scorer_.free().begin(), chain_scorer_.free().end());
+  if (nest_.next_slot(0) == nest_.end_slot(0)) {
+    free_[chain_scorer_.top_store()] -= chain_scorer_.top_growth(lattice_.price(0, 0).partial);
   }
-  if (free_[scorer_.top_store()] >= 0) descend({0, first_stage()}, fixed_links(scorer_.start()));
+  if (free_[chain_scorer_.top_store()] >= 0)
+    descend({0, first_stage()}, fixed_links(chain_scorer_.start()));
   return unexplored_ == kInfinity;
 }
 
@@ -227,19 +225,19 @@ void LatticeSearch::improve(std::int64_t work) {
   tolerance_ = tie_tolerance_ = 0;
   cutoff_ = Cutoff(best_score_, 0, 0);
   polisher_.polish(best_, work, [&](const Chain& chain) {
-    const std::optional<CostVector> cost = scorer_.cost(chain);
+    const std::optional<CostVector> cost = chain_scorer_.cost(chain);
     return cost && !cutoff_.prunes(score(*cost)) && admit(chain, *cost, false);
   });
 }
 
 // Looks for fewer cycles at the same energy. What it finds depends on the chain alone.
 void LatticeSearch::break_ties() {
-  double least = scorer_.hope(best_) ? scorer_.settle() : kInfinity;
-  polisher_.polish(best_, kWorkOnTies, [&](const Chain& chain) {
-    const std::optional<CostVector> cost = scorer_.cost(chain);
+  double least = chain_scorer_.hope(best_) ? chain_scorer_.settle() : kInfinity;
+  polisher_.polish(best_, kTuning.work_on_ties, [&](const Chain& chain) {
+    const std::optional<CostVector> cost = chain_scorer_.cost(chain);
     if (!cost || cost->energy() > best_score_.first * (1 + kRounding / 8)) return false;
-    const std::optional<Phases> hoped = scorer_.hope(chain);
-    const double cycles = hoped && hoped->total() < least ? scorer_.settle() : kInfinity;
+    const std::optional<Phases> hoped = chain_scorer_.hope(chain);
+    const double cycles = hoped && hoped->total() < least ? chain_scorer_.settle() : kInfinity;
     if (cycles >= least) return false;
     least = cycles;
     best_ = chain;
@@ -251,18 +249,18 @@ void LatticeSearch::break_ties() {
 // total is no strict bound; a search that proves nothing may use it all the same.
 bool LatticeSearch::admit(const Chain& chain, const CostVector& cost, bool rigorous) {
   if (!exact_) {
-    scorer_.offer(chain);
+    chain_scorer_.offer(chain);
     return false;
   }
   Score own = score(cost);
   if (timed_ && ports_) {
     const auto at = [&](double cycles) {
-      return pace_.score(cost.energy() + pace_.leakage * cycles, cycles);
+      return scorer_.score(cost.energy() + scorer_.leakage * cycles, cycles);
     };
-    const std::optional<Phases> hoped = scorer_.hope(chain);
+    const std::optional<Phases> hoped = chain_scorer_.hope(chain);
     if (!hoped) return false;
     if (rigorous ? prunes(at(hoped->stalled())) : cutoff_.prunes(at(hoped->total()))) return false;
-    own = at(scorer_.settle());
+    own = at(chain_scorer_.settle());
   }
   if (Cutoff(best_score_, 0, 0).prunes(own)) return false;
   best_ = chain;
@@ -276,7 +274,8 @@ void LatticeSearch::descend(const Place& place, const CostVector& sum) {
     admit(chain_, sum, true);
     return;
   }
-  if (dominated(place, sum)) return;
+  if (space_.uses(Bound::dominance) && space_.counted(Bound::dominance, dominated(place, sum)))
+    return;
   const std::size_t first = children_.size();
   collect(place, sum, place.point, 0, 0);
   std::sort(children_.begin() + static_cast<std::ptrdiff_t>(first), children_.end());
@@ -284,7 +283,7 @@ void LatticeSearch::descend(const Place& place, const CostVector& sum) {
     const Child child = children_[i];
     if (prunes(child.bound)) continue;
     // Without any answer yet, the work goes on.
-    if (draft_.judge().work() > until_ && (!best_.empty() || draft_.judge().best() < kInfinity)) {
+    if (nest_.pruner().work() > until_ && (!best_.empty() || nest_.pruner().best() < kInfinity)) {
       unexplored_ = std::min(unexplored_, child.bound.first);
       break;
     }
@@ -298,7 +297,7 @@ void LatticeSearch::descend(const Place& place, const CostVector& sum) {
 DimensionSet LatticeSearch::lowest_loops(const Place& place) const {
   DimensionSet allowed = kAllDimensions;
   for (const CostToGo::Step& step : all_.stage(place.stage).steps) {
-    if (step.slot == draft_.next_slot(step.operand) + 1 && draft_.slot(step.slot - 1).link->held &&
+    if (step.slot == nest_.next_slot(step.operand) + 1 && nest_.slot(step.slot - 1).link->held &&
         chain_[step.slot - 1] == place.point) {
       allowed &= ~space_.ignored[step.operand];
     }
@@ -309,10 +308,10 @@ DimensionSet LatticeSearch::lowest_loops(const Place& place) const {
 // Lists the next mark's places: at a point, and at those beyond it along the axes from `axis` on.
 void LatticeSearch::collect(const Place& place, const CostVector& sum, int point, int axis,
                             DimensionSet grown) {
-  draft_.judge().tick();
+  nest_.pruner().tick();
   CostVector bound = sum;
   if (!all_.fits(point, place.stage, free_) || !all_.add_to(bound, point, place.stage) ||
-      prunes(score(bound))) {
+      space_.counted(Bound::cost_to_go, prunes(score(bound)))) {
     return;
   }
   const bool ordered = timed_ && ports_ && exact_;
@@ -340,10 +339,10 @@ void LatticeSearch::enter(const Place& place, const CostVector& sum, const Child
   CostVector with = sum;
   const bool partial = lattice_.add_link(with, child.point, step.slot);
   double& own = free_[need.store];
-  double& top = free_[scorer_.top_store()];
+  double& top = free_[chain_scorer_.top_store()];
   const std::pair before(own, top);
-  own -= lattice_.rooms(child.point)[step.slot] * need.weight;
-  if (step.operand == 0 && draft_.slot(step.slot).top) top -= scorer_.top_growth(partial);
+  own -= lattice_.footprints(child.point)[step.slot] * need.weight;
+  if (step.operand == 0 && nest_.slot(step.slot).top) top -= chain_scorer_.top_growth(partial);
   chain_[step.slot] = child.point;
   if (top >= 0) descend({child.point, step.next[partial ? 1 : 0], step.operand}, with);
   std::tie(own, top) = before;
@@ -358,12 +357,13 @@ bool LatticeSearch::dominated(const Place& place, const CostVector& sum) {
   for (const CostToGo::Need& need : all_.stage(place.stage).needs) {
     if (need.last) arrival_.push_back(free_[need.store]);
   }
-  if (scorer_.top_growth(false) + scorer_.top_growth(true) > free_[scorer_.top_store()]) {
-    arrival_.push_back(free_[scorer_.top_store()]);
+  if (chain_scorer_.top_growth(false) + chain_scorer_.top_growth(true) >
+      free_[chain_scorer_.top_store()]) {
+    arrival_.push_back(free_[chain_scorer_.top_store()]);
   } else {
     arrival_.push_back(kInfinity);
   }
-  if (reached_.size() > kMostRemembered) reached_.clear();
+  if (reached_.size() > kTuning.most_lattice_arrivals) reached_.clear();
   std::vector<double>& earlier = reached_[std::int64_t{place.point} * all_.stages() + place.stage];
   for (auto other = earlier.begin(); other != earlier.end(); other += std::ssize(arrival_)) {
     if (std::equal(arrival_.begin(), arrival_.end(), other, std::less_equal{})) return true;

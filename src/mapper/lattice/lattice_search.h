@@ -1,24 +1,30 @@
 #pragma once
 
 // The search over marks where costs go by transfer. Any loop can then be of use below any mark,
-// so the floors of ChainSearch prune too little. Here the bound is a table of the cost to go,
+// so the lower bounds of ChainSearch prune too little. Here the bound is a table of the cost to go,
 // and a branch and bound over the real capacities follows it. docs/mapper-transfers.md has more.
 
 #include <unordered_map>
 #include <vector>
 
+#include "mapper/driver/mark_search.h"
 #include "mapper/lattice/cost_to_go.h"
 #include "mapper/lattice/polisher.h"
+#include "mapper/uneven/chain_search.h"
 
 namespace tilewright::mapper {
 
-class LatticeSearch {
+class LatticeSearch final : public MarkSearch {
  public:
-  explicit LatticeSearch(Draft& draft);
+  LatticeSearch(PartialNest& nest, Lookahead& lookahead);
 
-  // For a draft that has just started with these paths: offers its best completion, unless the
-  // bounds rule that out. False, having done nothing, where the lattice does not apply.
-  bool run(std::span<const int> paths);
+  bool set_unrolling(Unrolling unrolling, std::span<const NestLoop> unrolled,
+                     const UnrollingBound& unrolling_bound, Pruner& pruner) override {
+    return chains_.set_unrolling(unrolling, unrolled, unrolling_bound, pruner);
+  }
+  void run(std::span<const int> bypasses, const CapacityExcess& excesses) override {
+    if (nest_.start(bypasses, excesses) && !complete(bypasses)) chains_.complete();
+  }
 
  private:
   // The marks that stand highest so far.
@@ -34,9 +40,11 @@ class LatticeSearch {
     auto operator<=>(const Child&) const = default;
   };
 
+  // False, having done nothing, where the lattice does not apply.
+  bool complete(std::span<const int> bypasses);
   bool applies() const;
   bool is_exact() const;
-  bool survives_near_marks(std::span<const int> paths);
+  bool survives_near_marks(std::span<const int> bypasses);
   void search();
   void climb();
   bool explore(double tolerance, double tie_tolerance, std::int64_t work);
@@ -54,18 +62,19 @@ class LatticeSearch {
   bool dominated(const Place& place, const CostVector& sum);
   bool admit(const Chain& chain, const CostVector& cost, bool rigorous);
 
-  Draft& draft_;
+  PartialNest& nest_;
   const Space& space_;
+  ChainSearch chains_;  // For the leaves to which the lattice does not apply.
   Lattice lattice_;
   CostToGo near_;  // Of the marks in the compute unit and in private memories.
   CostToGo all_;
-  ChainScorer scorer_;
+  ChainScorer chain_scorer_;
   Polisher polisher_;
 
   bool ports_ = false;  // The chip has `ports` timing.
   bool timed_ = false;  // This pass needs cycles.
   bool exact_ = false;  // The tables give a chain's real cost, and not only a bound.
-  Pace pace_;
+  Scorer scorer_;
   Cutoff cutoff_;  // Of the best chain, which is offered only at the end.
   double tolerance_ = 0;
   double tie_tolerance_ = 0;

@@ -6,14 +6,14 @@ namespace tilewright::mapper {
 
 void Polisher::polish(Chain chain, std::int64_t work,
                       const std::function<bool(const Chain&)>& accept) {
-  const Draft& draft = lattice_.draft();
+  const PartialNest& nest = lattice_.nest();
   chain_ = std::move(chain);
   accept_ = &accept;
-  until_ = draft.judge().work() + work;
+  until_ = nest.pruner().work() + work;
   const auto sweep = [&](bool (Polisher::*kind)(int)) {
     bool moved = false;
     for (int slot = lattice_.slots() - 1; slot >= 0; --slot) {
-      while (draft.slot(slot).link->movable() && (this->*kind)(slot)) moved = true;
+      while (nest.slot(slot).link->movable() && (this->*kind)(slot)) moved = true;
     }
     return moved;
   };
@@ -59,7 +59,7 @@ bool Polisher::swap(int slot) {
 }
 
 bool Polisher::move(int slot, Lattice::Powers to) {
-  if (lattice_.index_of(to) == chain_[slot] || lattice_.draft().judge().work() >= until_) {
+  if (lattice_.index_of(to) == chain_[slot] || lattice_.nest().pruner().work() >= until_) {
     return false;
   }
   const bool leads =
@@ -71,12 +71,12 @@ bool Polisher::move(int slot, Lattice::Powers to) {
 // Marks above keep containing it, and marks below stay inside. Those beside it come along, or
 // else stay as near as they can.
 bool Polisher::move(int slot, const Lattice::Powers& to, bool together) {
-  const Draft& draft = lattice_.draft();
+  const PartialNest& nest = lattice_.nest();
   const int from = chain_[slot];
   const int target = lattice_.index_of(to);
   trial_ = chain_;
   for (int other = 0; other < lattice_.slots(); ++other) {
-    if (!draft.slot(other).link->movable()) continue;
+    if (!nest.slot(other).link->movable()) continue;
     if (other == slot || (together && chain_[other] == from)) {
       trial_[other] = target;
       continue;
@@ -89,7 +89,7 @@ bool Polisher::move(int slot, const Lattice::Powers& to, bool together) {
       outer[a] = std::max(own[a], to[a]);
     }
     bool above = chain_[other] > from;
-    if (draft.slot(other).operand == draft.slot(slot).operand) {
+    if (nest.slot(other).operand == nest.slot(slot).operand) {
       above = other > slot;
     } else if (inner == own || outer == own) {
       continue;
@@ -102,9 +102,9 @@ bool Polisher::move(int slot, const Lattice::Powers& to, bool together) {
 }
 
 bool Polisher::is_chain(const Chain& chain) {
-  const Draft& draft = lattice_.draft();
+  const PartialNest& nest = lattice_.nest();
   for (int a = 0; a < lattice_.slots(); ++a) {
-    if (!draft.slot(a).top && chain[a + 1] < chain[a]) return false;
+    if (!nest.slot(a).top && chain[a + 1] < chain[a]) return false;
   }
   rising_ = chain;
   std::ranges::sort(rising_);

@@ -14,7 +14,7 @@ class Polisher {
   explicit Polisher(Lattice& lattice) : lattice_(lattice) {}
 
   // Shows neighbours to `accept`, and goes on from each that it takes. Ends where it takes none,
-  // or once the judge has counted so much more work.
+  // or once the pruner has counted so much more work.
   void polish(Chain chain, std::int64_t work, const std::function<bool(const Chain&)>& accept);
 
  private:

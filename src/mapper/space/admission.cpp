@@ -11,7 +11,7 @@ bool admits(const Space& space, const Traffic& traffic) {
   const auto is_met = [&](const FullnessRule& rule) {
     for (int m = 0; m < std::ssize(problem.memories); ++m) {
       if (has(rule.memories, m) &&
-          static_cast<double>(room_needed(problem, traffic, m)) / space.capacities[m] >=
+          static_cast<double>(footprint_needed(problem, traffic, m)) / space.capacities[m] >=
               rule.least) {
         return true;
       }
@@ -21,9 +21,9 @@ bool admits(const Space& space, const Traffic& traffic) {
   return !overfilled(problem, traffic) && std::ranges::all_of(space.rules.fullness, is_met);
 }
 
-Score score_of(const Space& space, Pace pace, const LayerCost& cost) {
-  pace.weight = space.weight_of_idling(static_cast<double>(cost.traffic.units));
-  return pace.score(cost.energy.total_pj, cost.timing.cycles);
+Score score_of(const Space& space, Scorer scorer, const LayerCost& cost) {
+  scorer.weight = space.weight_of_idling(static_cast<double>(cost.traffic.units));
+  return scorer.score(cost.energy.total_pj, cost.timing.cycles);
 }
 
 }  // namespace tilewright::mapper

@@ -10,6 +10,6 @@ namespace tilewright::mapper {
 // Whether the tiles fit the memories, and fill them as far as the rules demand.
 bool admits(const Space& space, const Traffic& traffic);
 
-Score score_of(const Space& space, Pace pace, const LayerCost& cost);
+Score score_of(const Space& space, Scorer scorer, const LayerCost& cost);
 
 }  // namespace tilewright::mapper

@@ -1,8 +1,8 @@
 #pragma once
 
-// Dimensions that share no window do not interact: every count is a product over them. A strand
-// is one dimension, or several that windows tie together. The mapper tabulates the model strand
-// by strand, and multiplies.
+// Dimensions that share no window do not interact: every count is a product over them. A dimension
+// group is one dimension, or several that windows tie together. The mapper tabulates the model
+// dimension group by dimension group, and multiplies.
 
 #include <vector>
 
@@ -11,12 +11,12 @@
 namespace tilewright::mapper {
 
 // Adjacent arrays that no level tells apart. Only a dimension's product over them matters.
-struct AxisGroup {
+struct ArrayGroup {
   int first = 0;
   int count = 1;
 };
 
-struct Strand {
+struct DimensionGroup {
   std::vector<int> dimensions;
   DimensionSet set = 0;
   bool windowed = false;
@@ -25,8 +25,8 @@ struct Strand {
 
 // How one dimension is unrolled.
 struct DimensionUnrolling {
-  std::vector<Count> factors;  // Per group.
-  // Per group, the ways to spread that factor over its arrays.
+  std::vector<Count> factors;  // Per array group.
+  // Per array group, the ways to spread that factor over its arrays.
   std::vector<std::vector<std::vector<Count>>> splits;
   Count size = 1;   // What is paid for.
   Count trips = 1;  // What is left for time.
@@ -38,29 +38,29 @@ struct DimensionUnrolling {
   bool divides() const { return trips * lanes == size; }
 };
 
-// All that an unrolling decides. Each figure is a product over strands.
+// All that an unrolling decides. Each figure is a product over dimension groups.
 struct Measures {
-  std::vector<Counts> floors;     // Per link shape: no mark moves less.
-  std::vector<Counts> once;       // Per link shape: what earns the rebate.
-  std::vector<double> instances;  // Per memory; blocks can leave fewer in use.
-  std::vector<double> rooms;      // Per room shape: of the smallest tile.
-  std::vector<double> top_rooms;  // Per operand.
-  std::vector<double> lanes;      // Per group.
-  std::vector<double> reducing;   // Per group: the lanes that can add to one output.
-  std::vector<double> distinct;   // Per operand and group: the lanes that hold other elements.
+  std::vector<Counts> lower_bounds;    // Per link shape: no mark moves less.
+  std::vector<Counts> once;            // Per link shape: what earns the first-write saving.
+  std::vector<double> instances;       // Per memory; blocks can leave fewer in use.
+  std::vector<double> footprints;      // Per footprint shape: of the smallest tile.
+  std::vector<double> top_footprints;  // Per operand.
+  std::vector<double> lanes;           // Per array group.
+  std::vector<double> reducing;        // Per array group: the lanes that can add to one output.
+  std::vector<double> distinct;  // Per operand and array group: the lanes that hold other elements.
   double steps = 1;
   double points = 1;
   double outputs = 1;
 };
 
-// One way to unroll a strand.
-struct StrandUnrolling : Measures {
+// One way to unroll a dimension group.
+struct GroupUnrolling : Measures {
   // Per link shape, down and up. Empty unless costs go by transfer.
   std::vector<std::array<Diagonal, 2>> diagonals;
   std::vector<const DimensionUnrolling*> dimensions;
 
-  // Makes the strand's counts a factor of a bound on what `diagonal` sharing leaves: a product of
-  // ratios rounded down is at most the rounded product.
+  // Makes the dimension group's counts a factor of a bound on what `diagonal` sharing leaves: a
+  // product of ratios rounded down is at most the rounded product.
   Counts shared(Counts counts, int shape) const {
     if (diagonals.empty()) return counts;
     const auto least = [](double count, const Diagonal& diagonal) {
@@ -72,8 +72,8 @@ struct StrandUnrolling : Measures {
   }
 };
 
-// Where the unrollings of a strand stand: for each dimension and group, the product of the loops
-// in time below.
+// Where the unrollings of a dimension group stand: for each dimension and array group, the product
+// of the loops in time below.
 using Blocks = std::vector<Count>;
 
 }  // namespace tilewright::mapper

@@ -3,13 +3,9 @@
 #include <vector>
 
 #include "core/base/count.h"
+#include "model/rules.h"
 
 namespace tilewright::mapper {
-
-struct FactorRange {
-  Count least = 1;
-  Count most = kUnlimited;
-};
 
 // A factor is tight when no smaller one leaves as few of the trips.
 constexpr bool is_tight(Count factor, Count trips) {

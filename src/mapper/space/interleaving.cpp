@@ -39,28 +39,28 @@ class Interleaver {
     return more;
   }
 
-  bool add_lanes(const State& state, int group) {
-    if (!pieces_.empty() && pieces_.back().group == group) return true;
-    const Count all = lanes_[group];
+  bool add_lanes(const State& state, int array_group) {
+    if (!pieces_.empty() && pieces_.back().array_group == array_group) return true;
+    const Count all = lanes_[array_group];
     const Count least = rules_.parts_lanes && !state.ragged ? 2 : std::max<Count>(2, all);
     bool more = true;
     for (Count factor = all; more && factor >= least; --factor) {
       if (all % factor != 0) continue;
       State next = state;
       next.lanes_left /= factor;
-      next.must_divide =
-          state.must_divide || factor < all || state.block > rules_.longest_ragged_block[group];
-      lanes_[group] = all / factor;
-      more = with({factor, group, pieces_.empty() ? -1 : pieces_.back().loop}, next);
-      lanes_[group] = all;
+      next.must_divide = state.must_divide || factor < all ||
+                         state.block > rules_.longest_ragged_block[array_group];
+      lanes_[array_group] = all / factor;
+      more = with({factor, array_group, pieces_.empty() ? -1 : pieces_.back().loop}, next);
+      lanes_[array_group] = all;
     }
     return more;
   }
 
   bool add_time(const State& state) {
     const int loops = static_cast<int>(rules_.loops.size());
-    const bool begun =
-        !pieces_.empty() && pieces_.back().group == kInTime && pieces_.back().loop == state.loop;
+    const bool begun = !pieces_.empty() && pieces_.back().array_group == kInTime &&
+                       pieces_.back().loop == state.loop;
     if (state.loop == loops || begun) return true;
     const bool any_factor = rules_.ragged_splits && state.loop + 1 == loops;
     const Count most = std::min(state.left, rules_.longest_block / state.block);
@@ -90,7 +90,7 @@ class Interleaver {
 
   const InterleavingRules& rules_;
   const std::function<bool(const Interleaving&)>& visit_;
-  std::vector<Count> lanes_;  // Per group: those not yet placed.
+  std::vector<Count> lanes_;  // Per array group: those not yet placed.
   Interleaving pieces_;
 };
 
@@ -118,8 +118,9 @@ Cut InterleavedLoops::cut(std::span<const int> below, int sliding) {
       cut.dimensions |= 1U << dimensions_[i];
       for (auto piece = interleavings_[i].rbegin(); piece != interleavings_[i].rend(); ++piece) {
         if ((piece->loop >= below[i]) != above) continue;
-        loops_.push_back({dimensions_[i], piece->factor,
-                          piece->group == kInTime ? kInTime : groups_[piece->group].first});
+        loops_.push_back(
+            {dimensions_[i], piece->factor,
+             piece->array_group == kInTime ? kInTime : array_groups_[piece->array_group].first});
       }
     }
   }

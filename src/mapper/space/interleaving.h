@@ -15,7 +15,7 @@ namespace tilewright::mapper {
 
 struct Piece {
   Count factor = 1;
-  int group = kInTime;
+  int array_group = kInTime;
   int loop = -1;  // The dimension's loop in time that it is cut from, or the last one below it.
   bool operator==(const Piece&) const = default;
 };
@@ -29,10 +29,11 @@ struct TimeLoop {
 struct InterleavingRules {
   std::vector<TimeLoop> loops;  // Innermost first. Together they cover the trips.
   Count longest_block = 1;
-  // Per group. These and the next hold only where tiles are short.
+  // Per array group. These and the next hold only where tiles are short.
   std::array<Count, kMaxArrays> longest_ragged_block{};
   bool ragged_splits = false;  // The last loop may be cut into pieces that do not divide it.
-  bool parts_lanes = false;    // Where all factors divide, a group may stand at several places.
+  bool parts_lanes =
+      false;  // Where all factors divide, an array group may stand at several places.
 };
 
 // Calls `visit` with each interleaving until it returns false. False if it did.
@@ -43,16 +44,19 @@ bool for_each_interleaving(const DimensionUnrolling& unrolling, const Interleavi
 class InterleavedLoops {
  public:
   // `dimensions` and `interleavings` go side by side, and `sizes` is of all dimensions.
-  InterleavedLoops(std::span<const AxisGroup> groups, std::span<const int> dimensions,
+  InterleavedLoops(std::span<const ArrayGroup> array_groups, std::span<const int> dimensions,
                    std::span<const Interleaving> interleavings, std::span<const Count> sizes)
-      : groups_(groups), dimensions_(dimensions), interleavings_(interleavings), sizes_(sizes) {}
+      : array_groups_(array_groups),
+        dimensions_(dimensions),
+        interleavings_(interleavings),
+        sizes_(sizes) {}
 
   // `below` has how many of each dimension's loops in time stand below the mark, and `sliding` is
   // the place in it of the dimension along which the mark slides, or -1. Valid until the next call.
   Cut cut(std::span<const int> below, int sliding = -1);
 
  private:
-  std::span<const AxisGroup> groups_;
+  std::span<const ArrayGroup> array_groups_;
   std::span<const int> dimensions_;
   std::span<const Interleaving> interleavings_;
   std::span<const Count> sizes_;

@@ -12,37 +12,38 @@ bool covers(const std::vector<Count>& a, const std::vector<Count>& b) {
 }
 
 // Picks a split for each of the dimensions from `next` on.
-bool choose_splits(std::span<const DimensionUnrolling* const> dimensions, int group,
+bool choose_splits(std::span<const DimensionUnrolling* const> dimensions, int array_group,
                    std::size_t next, std::vector<Count> left,
                    std::vector<const std::vector<Count>*>& chosen) {
   if (next == dimensions.size()) return true;
-  for (const std::vector<Count>& split : dimensions[next]->splits[group]) {
+  for (const std::vector<Count>& split : dimensions[next]->splits[array_group]) {
     std::vector<Count> after = left;
     for (std::size_t a = 0; a < after.size(); ++a) after[a] /= split[a];
     chosen[next] = &split;
     if (std::ranges::min(after) > 0 &&
-        choose_splits(dimensions, group, next + 1, std::move(after), chosen)) {
+        choose_splits(dimensions, array_group, next + 1, std::move(after), chosen)) {
       return true;
     }
   }
   return false;
 }
 
-std::vector<Count> sizes_of(const Space& space, const AxisGroup& group) {
+std::vector<Count> sizes_of(const Space& space, const ArrayGroup& array_group) {
   std::vector<Count> sizes;
-  sizes.reserve(group.count);
-  for (int a = 0; a < group.count; ++a) sizes.push_back(space.problem.arrays[group.first + a].size);
+  sizes.reserve(array_group.count);
+  for (int a = 0; a < array_group.count; ++a)
+    sizes.push_back(space.problem.arrays[array_group.first + a].size);
   return sizes;
 }
 
 }  // namespace
 
 Lanes::Lanes(const Space& space) {
-  for (const AxisGroup& group : space.groups) {
-    std::vector<Count> way = sizes_of(space, group);
-    way.push_back(space.rules.axes[group.first].most_dimensions);
-    all_free_.of_group.push_back(node_of({way}));
-    all_free_.left.push_back(nodes_[all_free_.of_group.back()].left);
+  for (const ArrayGroup& array_group : space.array_groups) {
+    std::vector<Count> way = sizes_of(space, array_group);
+    way.push_back(space.rules.axes[array_group.first].most_dimensions);
+    all_free_.of_array_group.push_back(node_of({way}));
+    all_free_.left.push_back(nodes_[all_free_.of_array_group.back()].left);
   }
 }
 
@@ -84,7 +85,7 @@ int Lanes::next(int node, const Ways& splits) {
   return after;
 }
 
-bool Lanes::take(const State& before, const StrandUnrolling& unrolling, State& after) {
+bool Lanes::take(const State& before, const GroupUnrolling& unrolling, State& after) {
   for (std::size_t g = 0; g < before.left.size(); ++g) {
     if (unrolling.lanes[g] > before.left[g]) return false;
   }
@@ -92,36 +93,37 @@ bool Lanes::take(const State& before, const StrandUnrolling& unrolling, State& a
   for (std::size_t g = 0; g < before.left.size(); ++g) {
     for (const DimensionUnrolling* dimension : unrolling.dimensions) {
       if (dimension->factors[g] == 1) continue;
-      after.of_group[g] = next(after.of_group[g], dimension->splits[g]);
-      if (after.of_group[g] == kNoFit) return false;
+      after.of_array_group[g] = next(after.of_array_group[g], dimension->splits[g]);
+      if (after.of_array_group[g] == kNoFit) return false;
     }
-    after.left[g] = nodes_[after.of_group[g]].left;
+    after.left[g] = nodes_[after.of_array_group[g]].left;
   }
   return true;
 }
 
 bool can_spread(const Space& space, std::span<const DimensionUnrolling* const> dimensions) {
   std::vector<const std::vector<Count>*> chosen(dimensions.size());
-  for (int g = 0; g < std::ssize(space.groups); ++g) {
-    if (!choose_splits(dimensions, g, 0, sizes_of(space, space.groups[g]), chosen)) return false;
+  for (int g = 0; g < std::ssize(space.array_groups); ++g) {
+    if (!choose_splits(dimensions, g, 0, sizes_of(space, space.array_groups[g]), chosen))
+      return false;
   }
   return true;
 }
 
 std::vector<NestLoop> spread_over_arrays(const Space& space,
-                                         std::span<const StrandUnrolling* const> unrolling) {
+                                         std::span<const GroupUnrolling* const> unrolling) {
   std::vector<const DimensionUnrolling*> dimensions;
-  dimensions.reserve(space.seats.size());
-  for (const Seat& seat : space.seats)
-    dimensions.push_back(unrolling[seat.strand]->dimensions[seat.member]);
+  dimensions.reserve(space.positions.size());
+  for (const Position& position : space.positions)
+    dimensions.push_back(unrolling[position.group]->dimensions[position.member]);
   std::vector<NestLoop> loops;
   std::vector<const std::vector<Count>*> chosen(dimensions.size());
-  for (int g = 0; g < std::ssize(space.groups); ++g) {
-    const AxisGroup& group = space.groups[g];
-    choose_splits(dimensions, g, 0, sizes_of(space, group), chosen);
-    for (int a = 0; a < group.count; ++a) {
+  for (int g = 0; g < std::ssize(space.array_groups); ++g) {
+    const ArrayGroup& array_group = space.array_groups[g];
+    choose_splits(dimensions, g, 0, sizes_of(space, array_group), chosen);
+    for (int a = 0; a < array_group.count; ++a) {
       for (int d = 0; d < space.dimensions(); ++d) {
-        if ((*chosen[d])[a] > 1) loops.push_back({d, (*chosen[d])[a], group.first + a});
+        if ((*chosen[d])[a] > 1) loops.push_back({d, (*chosen[d])[a], array_group.first + a});
       }
     }
   }
@@ -130,7 +132,7 @@ std::vector<NestLoop> spread_over_arrays(const Space& space,
 
 bool uses_enough(const Space& space, std::span<const double> lanes) {
   for (std::size_t g = 0; g < lanes.size(); ++g) {
-    const int axis = space.groups[g].first;
+    const int axis = space.array_groups[g].first;
     const auto size = static_cast<double>(space.problem.arrays[axis].size);
     if (lanes[g] < space.rules.axes[axis].least_utilization * size * (1 - 1e-9)) return false;
   }

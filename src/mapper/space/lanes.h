@@ -10,20 +10,20 @@
 namespace tilewright::mapper {
 
 // Follows what is left of each group of arrays as dimensions are unrolled on it. A factor can be
-// spread over a group's arrays in several ways, so a state is a set of what each way leaves.
+// spread over an array group's arrays in several ways, so a state is a set of what each way leaves.
 class Lanes {
  public:
   struct State {
-    std::vector<int> of_group;
-    std::vector<double> left;  // Per group: the most lanes that can still be used.
+    std::vector<int> of_array_group;
+    std::vector<double> left;  // Per array group: the most lanes that can still be used.
   };
 
   explicit Lanes(const Space& space);
 
   const State& all_free() const { return all_free_; }
 
-  // False when the strand does not fit what is left, or breaks a rule of an axis.
-  bool take(const State& before, const StrandUnrolling& unrolling, State& after);
+  // False when the dimension group does not fit what is left, or breaks a rule of an axis.
+  bool take(const State& before, const GroupUnrolling& unrolling, State& after);
 
  private:
   using Ways = std::vector<std::vector<Count>>;  // Each ends in the dimensions still admitted.
@@ -44,9 +44,9 @@ class Lanes {
 // Whether these dimensions fit the arrays together.
 bool can_spread(const Space& space, std::span<const DimensionUnrolling* const> dimensions);
 
-// The loops of a whole unrolling that fits, outer arrays first. `unrolling` is per strand.
+// The loops of a whole unrolling that fits, outer arrays first. `unrolling` is per dimension group.
 std::vector<NestLoop> spread_over_arrays(const Space& space,
-                                         std::span<const StrandUnrolling* const> unrolling);
+                                         std::span<const GroupUnrolling* const> unrolling);
 
 // Whether every array is used as much as its rules demand.
 bool uses_enough(const Space& space, std::span<const double> lanes);

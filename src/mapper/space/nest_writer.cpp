@@ -27,7 +27,7 @@ NestOutline in_pieces(NestOutline outline) {
   for (const NestLoop& loop : outline.loops) {
     const int own = passed[loop.dimension]++;
     for (const Piece& piece : outline.interleavings[loop.dimension]) {
-      if (piece.group == kInTime && piece.loop == own)
+      if (piece.array_group == kInTime && piece.loop == own)
         pieces.push_back({loop.dimension, piece.factor});
     }
     positions.push_back(static_cast<int>(pieces.size()));
@@ -53,19 +53,20 @@ int place_above(const Space& space, const NestOutline& outline, int dimension, i
   return place;
 }
 
-// A piece of a group's lanes takes what it can of the lowest array's.
+// A piece of an array group's lanes takes what it can of the lowest array's.
 void add_standings(const Space& space, const NestOutline& outline, int dimension,
                    std::vector<NestLoop>& left, std::vector<Standing>& standings) {
   int passed = 0;
   std::tuple<int, int, int> rank{-kMaxArrays, 0, 0};
   for (Piece piece : outline.interleavings[dimension]) {
-    if (piece.group == kInTime) {
+    if (piece.array_group == kInTime) {
       while (outline.loops[passed++].dimension != dimension) continue;
       rank = {-kMaxArrays, 0, 0};
       continue;
     }
-    const AxisGroup& group = space.groups[piece.group];
-    for (int array = group.first + group.count - 1; array >= group.first; --array) {
+    const ArrayGroup& array_group = space.array_groups[piece.array_group];
+    for (int array = array_group.first + array_group.count - 1; array >= array_group.first;
+         --array) {
       const auto own = std::ranges::find_if(left, [&](const NestLoop& loop) {
         return loop.dimension == dimension && loop.array == array;
       });

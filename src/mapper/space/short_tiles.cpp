@@ -55,7 +55,7 @@ Count period_in(const Problem& problem, int memory, int operand, int dimension) 
 }
 
 bool follows_shapes(const PricedLink& link) {
-  return link.surcharge != nullptr && link.surcharge->shaped;
+  return link.overhead != nullptr && link.overhead->shaped;
 }
 
 bool reuses(const Space& space, int operand, int dimension) {
@@ -65,9 +65,9 @@ bool reuses(const Space& space, int operand, int dimension) {
 // The fewest lanes that a tile spans in a memory that gains from idle ones.
 Count fewest_inside(const Space& space, int dimension, const DimensionUnrolling& unrolling) {
   Count inside = unrolling.lanes;
-  for (const RoomShape& room : space.paths.rooms) {
-    if (reuses(space, room.operand, dimension))
-      inside = std::gcd(inside, space.lanes_inside(unrolling, room.memory));
+  for (const FootprintShape& footprint : space.bypasses.footprints) {
+    if (reuses(space, footprint.operand, dimension))
+      inside = std::gcd(inside, space.lanes_inside(unrolling, footprint.memory));
   }
   return inside;
 }
@@ -131,9 +131,7 @@ DimensionTraits traits_of(const Space& space, int dimension) {
       const bool charged =
           !problem.arrangements.empty() &&
           (memory.transfers.follows_shape() || !problem.arrangement_in(m, o).multiples.empty());
-      traits.shaped = traits.shaped || charged ||
-                      memory.assume.strided_traffic == StridedTile::box ||
-                      memory.assume.strided_space == StridedTile::box;
+      traits.shaped = traits.shaped || charged || transfers_boxes(memory) || stores_boxes(memory);
       const Count period = charged ? period_in(problem, m, o, dimension) : 1;
       if (period > 1) traits.periods.push_back({m, period});
     }

@@ -38,9 +38,9 @@ bool interchangeable(const Space& space, int a, int b) {
 void group_axes(Space& space) {
   for (int a = 0; a < std::ssize(space.problem.arrays); ++a) {
     if (a > 0 && interchangeable(space, a - 1, a)) {
-      ++space.groups.back().count;
+      ++space.array_groups.back().count;
     } else {
-      space.groups.push_back({a, 1});
+      space.array_groups.push_back({a, 1});
     }
   }
 }
@@ -49,9 +49,7 @@ void group_axes(Space& space) {
 // clears the filter, unless a memory moves boxes, which span the gaps too.
 DimensionSet window_of(const Problem& problem, const Index& index) {
   const Layer& layer = problem.layer;
-  const bool boxes = std::ranges::any_of(problem.memories, [](const Memory& memory) {
-    return memory.assume.strided_traffic == StridedTile::box;
-  });
+  const bool boxes = std::ranges::any_of(problem.memories, transfers_boxes);
   std::vector<Term> terms = index.terms;
   std::ranges::sort(terms, {}, &Term::coefficient);
   DimensionSet set = 0;
@@ -68,13 +66,13 @@ DimensionSet window_of(const Problem& problem, const Index& index) {
 }
 
 DimensionSet capped_in(const Problem& problem, const Index& index) {
-  if (!problem.assume.moves_padding || !index.extent) return 0;
+  if (!moves_padding(problem) || !index.extent) return 0;
   DimensionSet set = 0;
   for (const Term& term : index.terms) set |= 1U << term.dimension;
   return reach_of(problem.layer, index) > *index.extent && window_of(problem, index) == 0 ? set : 0;
 }
 
-void find_strands(Space& space) {
+void find_groups(Space& space) {
   const Layer& layer = space.problem.layer;
   std::vector<DimensionSet> tied(space.dimensions());
   std::vector<int> windows(space.dimensions());
@@ -101,18 +99,18 @@ void find_strands(Space& space) {
       }
     }
   }
-  space.seats.resize(space.dimensions());
+  space.positions.resize(space.dimensions());
   for (int d = 0; d < space.dimensions(); ++d) {
-    auto strand = std::ranges::find(space.strands, tied[d], &Strand::set);
-    if (strand == space.strands.end()) strand = space.strands.insert(strand, {.set = tied[d]});
-    space.seats[d] = {static_cast<int>(strand - space.strands.begin()),
-                      static_cast<int>(strand->dimensions.size())};
-    strand->dimensions.push_back(d);
-    strand->windowed = strand->windowed || windows[d] > 0;
+    auto group = std::ranges::find(space.groups, tied[d], &DimensionGroup::set);
+    if (group == space.groups.end()) group = space.groups.insert(group, {.set = tied[d]});
+    space.positions[d] = {static_cast<int>(group - space.groups.begin()),
+                          static_cast<int>(group->dimensions.size())};
+    group->dimensions.push_back(d);
+    group->windowed = group->windowed || windows[d] > 0;
     for (const Operand& operand : layer.operands) {
       const Index* index = operand.index_with(d);
-      strand->padded = strand->padded || (index != nullptr && index->terms.size() > 1 &&
-                                          (index->pad_before > 0 || index->extent));
+      group->padded = group->padded || (index != nullptr && index->terms.size() > 1 &&
+                                        (index->pad_before > 0 || index->extent));
     }
   }
 }
@@ -123,14 +121,14 @@ Space::Space(const MapRequest& request, const MapOptions& options)
     : problem(request.problem),
       constraints(request.constraints),
       rules(resolve_rules(problem, constraints)),
-      paths(list_paths(problem, rules)),
+      bypasses(list_bypasses(problem, rules)),
       utilization_exponent(options.objective == Objective::wart ? options.utilization_exponent
                                                                 : 0) {
   by_transfer = goes_by_transfer(problem);
-  divisors_in_time = rules.divisors || by_transfer || problem.assume.short_tiles_in_full;
+  divisors_in_time = rules.divisors || by_transfer || pays_short_tiles_in_full(problem);
   pipelined = std::ranges::any_of(problem.arrays, &Array::pipelined);
-  spills_to_gain = problem.assume.compute_holds[Role::output] &&
-                   problem.partial_bits < problem.layer.output().bits;
+  spills_to_gain =
+      held_in_compute(problem)[Role::output] && problem.partial_bits < problem.layer.output().bits;
   any_loop_counts = by_transfer || pipelined || spills_to_gain || !rules.fullness.empty();
   if (rules.even) levels = resolve_levels(problem, constraints, rules, divisors_in_time);
   least_leakage = leakage_per_cycle(problem, {});
@@ -139,16 +137,18 @@ Space::Space(const MapRequest& request, const MapOptions& options)
                                                    : static_cast<double>(memory.room()));
   }
   const bool timed = options.objective != Objective::energy || least_leakage > 0;
-  for (int port = 0; timed && port < std::ssize(paths.ports); ++port) followed.push_back(1 + port);
+  for (int port = 0; timed && port < std::ssize(bypasses.ports); ++port)
+    followed.push_back(1 + port);
   followed.insert(options.objective == Objective::cycles ? followed.end() : followed.begin(), 0);
   group_axes(*this);
-  find_strands(*this);
+  find_groups(*this);
   for (int d = 0; d < dimensions(); ++d) traits.push_back(traits_of(*this, d));
+  strategy = choose_strategy(*this, options);
   twins = find_twins(*this);
   for (int d = 0; d < dimensions(); ++d) {
     dimension_unrollings.push_back(unroll_dimension(*this, d));
   }
-  for (const Strand& strand : strands) unrollings.push_back(unroll_strand(*this, strand));
+  for (const DimensionGroup& group : groups) unrollings.push_back(unroll_group(*this, group));
 }
 
 bool Space::pads(const Link& link, int dimension) const {
@@ -161,7 +161,7 @@ bool Space::pads(const Link& link, int dimension) const {
 }
 
 bool Space::shares_differ(const Link& link) const {
-  for (int g = 0; g < std::ssize(groups); ++g) {
+  for (int g = 0; g < std::ssize(array_groups); ++g) {
     if (shares(link, g, false) != shares(link, g, true)) return true;
   }
   return false;

@@ -7,12 +7,20 @@
 #include "mapper/mapper.h"
 #include "mapper/space/dimension_group.h"
 #include "mapper/space/short_tiles.h"
+#include "mapper/strategy.h"
+#include "mapper/tuning.h"
 
 namespace tilewright::mapper {
 
-// Where a dimension sits among the strands.
-struct Seat {
-  int strand = 0;
+// A layer passes a limit of the search. The message names the layer.
+class LayerTooLarge : public BadInput {
+ public:
+  using BadInput::BadInput;
+};
+
+// Where a dimension sits among the dimension groups.
+struct Position {
+  int group = 0;
   int member = 0;
 };
 
@@ -24,8 +32,8 @@ struct Space {
 
   const Problem& problem;
   const Constraints& constraints;
-  Rules rules;
-  Paths paths;
+  ResolvedRules rules;
+  BypassChoices bypasses;
   // Some cost depends on the size of each transfer, and not only on their sum.
   bool by_transfer = false;
   bool divisors_in_time = false;
@@ -38,36 +46,42 @@ struct Space {
   double utilization_exponent = 0;  // In the objective.
   double least_leakage = 0;         // Per cycle, under any unrolling.
   // The components of a cost that the objective follows, the most telling first. Others only break
-  // its ties, so they get no bound beyond their floors.
+  // its ties, so they get no bound beyond their lower bounds.
   std::vector<int> followed;
   std::vector<double> capacities;     // Per memory; infinite where there is no limit.
-  std::vector<DimensionSet> ignored;  // Per operand, as is the next.
+  std::vector<DimensionSet> ignored;  // Per operand.
   std::vector<DimensionSet> windowed;
   // Outside its windows, where `moves_padding` caps a tile at an extent: a longer one moves less.
   std::vector<DimensionSet> capped;
-  std::vector<AxisGroup> groups;
-  std::vector<Strand> strands;
-  // Per strand: an earlier one that it can change places with in any mapping, or -1.
+  std::vector<ArrayGroup> array_groups;
+  std::vector<DimensionGroup> groups;
+  // Per dimension group: an earlier one that it can change places with in any mapping, or -1.
   std::vector<int> twins;
-  std::vector<Seat> seats;          // Per dimension, as are the next three.
+  std::vector<Position> positions;  // Per dimension.
   std::vector<int> window_operand;  // The one operand with a window on it, or -1.
   std::vector<DimensionTraits> traits;
   std::vector<std::vector<DimensionUnrolling>> dimension_unrollings;
-  std::vector<std::vector<StrandUnrolling>> unrollings;  // Per strand.
+  std::vector<std::vector<GroupUnrolling>> unrollings;  // Per dimension group.
+
+  Strategy strategy;
+
+  bool uses(Bound bound) const { return strategy.bounds.uses(bound); }
+  bool counted(Bound bound, bool pruned) const { return strategy.bounds.counted(bound, pruned); }
 
   int operands() const { return static_cast<int>(problem.layer.operands.size()); }
   int dimensions() const { return static_cast<int>(problem.layer.dimensions.size()); }
-  bool timed_by_ports() const { return problem.assume.timing == TimingModel::ports; }
+  bool timed_by_ports() const { return has_port_timing(problem); }
   double weight_of_idling(double units_in_use) const {
     if (utilization_exponent == 0) return 1;
     return std::pow(static_cast<double>(problem.units()) / units_in_use, utilization_exponent);
   }
-  bool serves(int memory, int group) const {
-    return memory != kComputeUnit && ((problem.serves[memory] >> groups[group].first) & 1U) != 0;
+  bool serves(int memory, int array_group) const {
+    return memory != kComputeUnit &&
+           ((problem.serves[memory] >> array_groups[array_group].first) & 1U) != 0;
   }
   // Whether instances of a memory differ in a dimension.
   bool in_lanes(const DimensionUnrolling& unrolling, int memory) const {
-    for (int g = 0; g < std::ssize(groups); ++g) {
+    for (int g = 0; g < std::ssize(array_groups); ++g) {
       if (unrolling.factors[g] > 1 && !serves(memory, g)) return true;
     }
     return false;
@@ -75,21 +89,21 @@ struct Space {
   // The lanes of a dimension that one instance of a memory spans.
   Count lanes_inside(const DimensionUnrolling& unrolling, int memory) const {
     Count lanes = 1;
-    for (int g = 0; g < std::ssize(groups); ++g) {
+    for (int g = 0; g < std::ssize(array_groups); ++g) {
       if (serves(memory, g)) lanes *= unrolling.factors[g];
     }
     return lanes;
   }
-  bool lies_above(int memory, int group) const {
-    return problem.arrays_above[memory] <= groups[group].first;
+  bool lies_above(int memory, int array_group) const {
+    return problem.arrays_above[memory] <= array_groups[array_group].first;
   }
   // Whether either memory of a link pads the axis that a dimension indexes.
   bool pads(const Link& link, int dimension) const;
-  // Whether the link's reads and its updates are shared over different groups.
+  // Whether the link's reads and its updates are shared over different array groups.
   bool shares_differ(const Link& link) const;
-  bool shares(const Link& link, int group, bool upwards) const {
-    const Array& array = problem.arrays[groups[group].first];
-    return serves(link.parent, group) && !serves(link.child, group) &&
+  bool shares(const Link& link, int array_group, bool upwards) const {
+    const Array& array = problem.arrays[array_groups[array_group].first];
+    return serves(link.parent, array_group) && !serves(link.child, array_group) &&
            (upwards ? array.reduction : array.multicast);
   }
 };

@@ -8,24 +8,7 @@
 namespace tilewright::mapper {
 namespace {
 
-// Whether any cost or rule follows the order of dimensions or of a tensor's axes.
-bool follows_order(const Space& space) {
-  const auto is_surcharged = [](const Path& path) {
-    return std::ranges::any_of(path.links,
-                               [](const PricedLink& link) { return link.surcharge != nullptr; });
-  };
-  const Problem& problem = space.problem;
-  for (int o = 0; o < space.operands(); ++o) {
-    if (std::ranges::any_of(space.paths.of[o], is_surcharged)) return true;
-    for (const int memory : problem.holders(o)) {
-      if (!problem.arrangement_in(memory, o).multiples.empty()) return true;
-    }
-  }
-  return space.any_loop_counts || space.rules.even || !space.rules.loops.empty() ||
-         has_hops(problem);
-}
-
-bool are_twins(const Space& space, const Strand& a, const Strand& b) {
+bool are_twins(const Space& space, const DimensionGroup& a, const DimensionGroup& b) {
   if (a.dimensions.size() != b.dimensions.size()) return false;
   const Layer& layer = space.problem.layer;
   std::vector<int> swapped(space.dimensions());
@@ -54,12 +37,28 @@ bool are_twins(const Space& space, const Strand& a, const Strand& b) {
 
 }  // namespace
 
+bool follows_order(const Space& space) {
+  const auto has_overhead = [](const BypassChoice& bypass) {
+    return std::ranges::any_of(bypass.links,
+                               [](const PricedLink& link) { return link.overhead != nullptr; });
+  };
+  const Problem& problem = space.problem;
+  for (int o = 0; o < space.operands(); ++o) {
+    if (std::ranges::any_of(space.bypasses.of[o], has_overhead)) return true;
+    for (const int memory : problem.holders(o)) {
+      if (!problem.arrangement_in(memory, o).multiples.empty()) return true;
+    }
+  }
+  return space.any_loop_counts || space.rules.even || !space.rules.loops.empty() ||
+         has_hops(problem);
+}
+
 std::vector<int> find_twins(const Space& space) {
-  std::vector<int> twins(space.strands.size(), -1);
-  if (follows_order(space)) return twins;
+  std::vector<int> twins(space.groups.size(), -1);
+  if (!space.uses(Bound::symmetry)) return twins;
   for (int s = 0; s < std::ssize(twins); ++s) {
     for (int earlier = 0; earlier < s; ++earlier) {
-      if (are_twins(space, space.strands[earlier], space.strands[s])) twins[s] = earlier;
+      if (are_twins(space, space.groups[earlier], space.groups[s])) twins[s] = earlier;
     }
   }
   return twins;

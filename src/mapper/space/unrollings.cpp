@@ -15,10 +15,11 @@ namespace {
 constexpr std::size_t kMaxUnrollings = 200'000;
 
 [[noreturn]] void too_many(const Space& space) {
-  throw BadInput(space.problem.layer.where,
-                 fmt::format("layer '{}' has more than {} ways to unroll one dimension or window",
-                             space.problem.layer.name, format_count(kMaxUnrollings)),
-                 "say with 'allow' which dimensions each array takes");
+  throw LayerTooLarge(
+      space.problem.layer.where,
+      fmt::format("layer '{}' has more than {} ways to unroll one dimension or window",
+                  space.problem.layer.name, format_count(kMaxUnrollings)),
+      "say with 'allow' which dimensions each array takes");
 }
 
 class DimensionUnroller {
@@ -54,7 +55,7 @@ class DimensionUnroller {
       if (is_below(problem.holders(o).front())) return true;
     }
     return !space_.traits[dimension_].periods.empty() ||
-           std::ranges::any_of(space_.paths.ports, is_below, &PortId::memory);
+           std::ranges::any_of(space_.bypasses.ports, is_below, &PortId::memory);
   }
 
   void extend(Count trips, Count lanes) {
@@ -97,21 +98,22 @@ class DimensionUnroller {
   void add(Count trips, Count lanes) {
     if (++tried_ > 10 * kMaxUnrollings) too_many(space_);
     std::vector<Count> products;
-    for (const AxisGroup& group : space_.groups) {
+    for (const ArrayGroup& array_group : space_.array_groups) {
       products.push_back(1);
-      for (int a = group.first; a < group.first + group.count; ++a) products.back() *= factors_[a];
+      for (int a = array_group.first; a < array_group.first + array_group.count; ++a)
+        products.back() *= factors_[a];
     }
     const auto [entry, added] = index_.emplace(products, found_.size());
     if (added) {
-      const Count size = space_.problem.assume.short_tiles_in_full ? times(trips, lanes) : size_;
+      const Count size = pays_short_tiles_in_full(space_.problem) ? times(trips, lanes) : size_;
       DimensionUnrolling& own =
           found_.emplace_back(DimensionUnrolling{products, {}, size, trips, lanes});
       own.splits.resize(products.size());
       own.movable = is_movable(own);
     }
     for (std::size_t g = 0; g < products.size(); ++g) {
-      const auto first = factors_.begin() + space_.groups[g].first;
-      const std::vector<Count> split(first, first + space_.groups[g].count);
+      const auto first = factors_.begin() + space_.array_groups[g].first;
+      const std::vector<Count> split(first, first + space_.array_groups[g].count);
       std::vector<std::vector<Count>>& splits = found_[entry->second].splits[g];
       if (std::ranges::find(splits, split) == splits.end()) splits.push_back(split);
     }
@@ -120,34 +122,35 @@ class DimensionUnroller {
   bool is_movable(const DimensionUnrolling& own) const {
     if (space_.rules.even) return true;
     if (space_.timed_by_ports() && !own.divides()) return false;
-    const auto groups = std::ranges::count_if(own.factors, [](Count factor) { return factor > 1; });
-    return groups > (own.trips > 1 ? 0 : 1);
+    const auto array_groups =
+        std::ranges::count_if(own.factors, [](Count factor) { return factor > 1; });
+    return array_groups > (own.trips > 1 ? 0 : 1);
   }
 
   const Space& space_;
   int dimension_;
   Count size_;
-  std::vector<bool> any_factor_;  // Per axis, as is the next.
+  std::vector<bool> any_factor_;  // Per axis.
   std::vector<Count> factors_;
   std::map<std::vector<Count>, std::size_t> index_;
   std::vector<DimensionUnrolling> found_;
   std::size_t tried_ = 0;
 };
 
-void count_lanes(const Space& space, const Strand& strand, StrandUnrolling& unrolling) {
-  unrolling.lanes.assign(space.groups.size(), 1);
+void count_lanes(const Space& space, const DimensionGroup& group, GroupUnrolling& unrolling) {
+  unrolling.lanes.assign(space.array_groups.size(), 1);
   unrolling.reducing = unrolling.lanes;
-  unrolling.distinct.assign(space.operands() * space.groups.size(), 1);
-  for (std::size_t i = 0; i < strand.dimensions.size(); ++i) {
+  unrolling.distinct.assign(space.operands() * space.array_groups.size(), 1);
+  for (std::size_t i = 0; i < group.dimensions.size(); ++i) {
     const DimensionUnrolling& dimension = *unrolling.dimensions[i];
-    const Index* index = space.problem.layer.output().index_with(strand.dimensions[i]);
+    const Index* index = space.problem.layer.output().index_with(group.dimensions[i]);
     unrolling.steps *= static_cast<double>(dimension.trips);
     unrolling.points *= static_cast<double>(dimension.size);
-    for (std::size_t g = 0; g < space.groups.size(); ++g) {
+    for (std::size_t g = 0; g < space.array_groups.size(); ++g) {
       unrolling.lanes[g] *= static_cast<double>(dimension.factors[g]);
       for (int o = 0; o < space.operands(); ++o) {
-        if (((space.ignored[o] >> strand.dimensions[i]) & 1U) != 0) continue;
-        unrolling.distinct[o * space.groups.size() + g] *=
+        if (((space.ignored[o] >> group.dimensions[i]) & 1U) != 0) continue;
+        unrolling.distinct[o * space.array_groups.size() + g] *=
             static_cast<double>(dimension.factors[g]);
       }
       if (index == nullptr || index->terms.size() > 1) {
@@ -157,35 +160,36 @@ void count_lanes(const Space& space, const Strand& strand, StrandUnrolling& unro
   }
 }
 
-// Whether the strand's lanes alone overfill a memory that some operand cannot do without. With
-// `moves_padding`, no other strand's factor of a tile is 0.
-bool overfills(const Space& space, const Strand& strand, const StrandUnrolling& unrolling) {
-  StrandCounter counter(space, strand, unrolling.dimensions);
-  const std::vector<Count> ones(strand.dimensions.size(), 1);
+// Whether the dimension group's lanes alone overfill a memory that some operand cannot do without.
+// With `moves_padding`, no other dimension group's factor of a tile is 0.
+bool overfills(const Space& space, const DimensionGroup& group, const GroupUnrolling& unrolling) {
+  GroupCounter counter(space, group, unrolling.dimensions);
+  const std::vector<Count> ones(group.dimensions.size(), 1);
   const auto overfull = [&](const PricedLink& priced) {
     const auto& [operand, parent, memory] = priced.link;
     if (memory == kComputeUnit || space.problem.serves[memory] == 0) return false;
-    return counter.room({operand, memory}, ones) *
-               least_room_per_element(space.problem, memory, operand, false) >
+    return counter.footprint({operand, memory}, ones) *
+               least_footprint_per_element(space.problem, memory, operand, false) >
            space.capacities[memory];
   };
-  return std::ranges::any_of(space.paths.of, [&](const std::vector<Path>& paths) {
-    return paths.size() == 1 && std::ranges::any_of(paths.front().links, overfull);
+  return std::ranges::any_of(space.bypasses.of, [&](const std::vector<BypassChoice>& bypasses) {
+    return bypasses.size() == 1 && std::ranges::any_of(bypasses.front().links, overfull);
   });
 }
 
-void measure(const Space& space, const Strand& strand, StrandUnrolling& unrolling) {
+void measure(const Space& space, const DimensionGroup& group, GroupUnrolling& unrolling) {
   const Problem& problem = space.problem;
-  count_lanes(space, strand, unrolling);
-  StrandCounter counter(space, strand, unrolling.dimensions);
+  count_lanes(space, group, unrolling);
+  GroupCounter counter(space, group, unrolling.dimensions);
   const auto add_least = [&](auto&& own) {
-    for (const LinkShape& shape : space.paths.shapes) unrolling.floors.push_back(own.floor(shape));
-    const std::vector<Count> ones(strand.dimensions.size(), 1);
-    for (const RoomShape& shape : space.paths.rooms)
-      unrolling.rooms.push_back(own.room(shape, ones));
+    for (const LinkShape& shape : space.bypasses.shapes)
+      unrolling.lower_bounds.push_back(own.lower_bound(shape));
+    const std::vector<Count> ones(group.dimensions.size(), 1);
+    for (const FootprintShape& shape : space.bypasses.footprints)
+      unrolling.footprints.push_back(own.footprint(shape, ones));
   };
   if (space.rules.even) {
-    add_least(LevelCounter(space, strand, unrolling.dimensions));
+    add_least(LevelCounter(space, group, unrolling.dimensions));
   } else {
     add_least(counter);
   }
@@ -198,26 +202,26 @@ void measure(const Space& space, const Strand& strand, StrandUnrolling& unrollin
     const int memory = problem.holders(o).front();
     const bool unknown =
         problem.memories[memory].size == kUnlimited || (space.rules.even && is_private(memory));
-    unrolling.top_rooms.push_back(unknown ? 0 : counter.room({o, memory}, trips));
+    unrolling.top_footprints.push_back(unknown ? 0 : counter.footprint({o, memory}, trips));
   }
   const Cut whole = counter.whole();
-  for (int i = 0; space.by_transfer && i < std::ssize(space.paths.shapes); ++i) {
-    const Link& link = space.paths.shapes[i].link;
+  for (int i = 0; space.by_transfer && i < std::ssize(space.bypasses.shapes); ++i) {
+    const Link& link = space.bypasses.shapes[i].link;
     unrolling.diagonals.push_back(
         {diagonal_of(problem, link, whole, false),
          link.operand == 0 ? diagonal_of(problem, link, whole, true) : Diagonal{}});
-    unrolling.floors[i] = unrolling.shared(unrolling.floors[i], i);
+    unrolling.lower_bounds[i] = unrolling.shared(unrolling.lower_bounds[i], i);
   }
   const int top = problem.holders(0).front();
   unrolling.outputs = static_cast<double>(tile_elements(problem, 0, top, whole, true));
   const auto firsts =
-      is_private(top) && strand.dimensions.size() > 1 &&
+      is_private(top) && group.dimensions.size() > 1 &&
               std::ranges::any_of(unrolling.dimensions, &DimensionUnrolling::movable)
           ? unrolling.points
           : static_cast<double>(tile_elements(problem, 0, top, whole, false));
-  for (const LinkShape& shape : space.paths.shapes) {
-    const bool each = shape.link.operand == 0 && problem.assume.partial_sums_to_all &&
-                      !problem.assume.first_accumulation_reads;
+  for (const LinkShape& shape : space.bypasses.shapes) {
+    const bool each =
+        shape.link.operand == 0 && returns_sums_to_all(problem) && !reads_first_sums(problem);
     unrolling.once.push_back(each ? counts_of(count_link(problem, shape.link, whole, true))
                                   : Counts{firsts, firsts, firsts});
   }
@@ -232,11 +236,11 @@ std::vector<DimensionUnrolling> unroll_dimension(const Space& space, int dimensi
   return DimensionUnroller(space, dimension).list();
 }
 
-std::vector<StrandUnrolling> unroll_strand(const Space& space, const Strand& strand) {
-  std::vector<StrandUnrolling> unrollings(1);
-  for (const int d : strand.dimensions) {
-    std::vector<StrandUnrolling> longer;
-    for (const StrandUnrolling& start : unrollings) {
+std::vector<GroupUnrolling> unroll_group(const Space& space, const DimensionGroup& group) {
+  std::vector<GroupUnrolling> unrollings(1);
+  for (const int d : group.dimensions) {
+    std::vector<GroupUnrolling> longer;
+    for (const GroupUnrolling& start : unrollings) {
       for (const DimensionUnrolling& next : space.dimension_unrollings[d]) {
         longer.emplace_back(start).dimensions.push_back(&next);
         if (!can_spread(space, longer.back().dimensions)) longer.pop_back();
@@ -245,13 +249,13 @@ std::vector<StrandUnrolling> unroll_strand(const Space& space, const Strand& str
     }
     unrollings = std::move(longer);
   }
-  if (space.problem.assume.moves_padding && !space.rules.even && unrollings.size() > 1) {
+  if (moves_padding(space.problem) && !space.rules.even && unrollings.size() > 1) {
     // The first stays, so that a layer which fits nowhere is told why.
-    const auto useless = [&](const StrandUnrolling& own) { return overfills(space, strand, own); };
+    const auto useless = [&](const GroupUnrolling& own) { return overfills(space, group, own); };
     unrollings.erase(std::remove_if(unrollings.begin() + 1, unrollings.end(), useless),
                      unrollings.end());
   }
-  for (StrandUnrolling& unrolling : unrollings) measure(space, strand, unrolling);
+  for (GroupUnrolling& unrolling : unrollings) measure(space, group, unrolling);
   return unrollings;
 }
 

@@ -11,6 +11,6 @@ namespace tilewright::mapper {
 std::vector<DimensionUnrolling> unroll_dimension(const Space& space, int dimension);
 
 // Every combination of its members' unrollings that could fit the arrays.
-std::vector<StrandUnrolling> unroll_strand(const Space& space, const Strand& strand);
+std::vector<GroupUnrolling> unroll_group(const Space& space, const DimensionGroup& group);
 
 }  // namespace tilewright::mapper

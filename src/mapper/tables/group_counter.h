@@ -15,15 +15,15 @@ struct Slide {
   Count factor = 1;
 };
 
-// Asks the model for one strand's factors, by writing out the strand's part of a nest.
-// `extents` are the products of the loops in time below a mark, one for each member.
+// Asks the model for one dimension group's factors, by writing out the dimension group's part of a
+// nest. `extents` are the products of the loops in time below a mark, one for each member.
 //
 // Where the lanes stand is left open, so each figure is the least over all interleavings. That is
 // the figure of tiles that are runs, or where those may not be best, the bound of WindowTiles.
-class StrandCounter {
+class GroupCounter {
  public:
-  StrandCounter(const Space& space, const Strand& strand,
-                std::span<const DimensionUnrolling* const> unrolling);
+  GroupCounter(const Space& space, const DimensionGroup& group,
+               std::span<const DimensionUnrolling* const> unrolling);
 
   // Of tiles that are runs. A window may slide only where slides_as_runs().
   LinkTraffic runs(const Link& link, std::span<const Count> extents, Slide slide = {},
@@ -37,29 +37,30 @@ class StrandCounter {
   Counts least(const Link& link, std::span<const Count> extents, bool exact = false);
   // Each interleaving under which the window gains by sliding moves at least one of these.
   std::vector<Counts> least_sliding(const Link& link, std::span<const Count> extents, Slide slide);
-  double room(const RoomShape& shape, std::span<const Count> extents);
+  double footprint(const FootprintShape& shape, std::span<const Count> extents);
   // No mark of this shape moves less, wherever it stands.
-  Counts floor(const LinkShape& shape);
-  // The elements that the strand's points touch.
+  Counts lower_bound(const LinkShape& shape);
+  // The elements that the dimension group's points touch.
   double distinct(int operand);
 
-  // The strand's loops, cut at the mark. Valid until the next call, as are the next two.
+  // The dimension group's loops, cut at the mark. Valid until the next call.
   Cut cut(std::span<const Count> extents, const Blocks& blocks, Slide slide);
   // With tiles that are runs in the child, and in the transfers of the parent.
   Cut cut_in_runs(const Link& link, std::span<const Count> extents, Slide slide, bool upwards);
   // With the unrolling innermost, cut at the top.
   Cut whole();
 
-  Blocks adjacent() const { return Blocks(unrolling_.size() * space_.groups.size(), 1); }
+  Blocks adjacent() const { return Blocks(unrolling_.size() * space_.array_groups.size(), 1); }
   std::span<const Count> sizes() const { return sizes_; }
 
  private:
   enum class Side : std::uint8_t { child, down, up };
-  using GroupOrder = std::array<int, kMaxArrays>;  // Innermost first.
+  using ArrayGroupOrder = std::array<int, kMaxArrays>;  // Innermost first.
 
   template <class BlockOf>
-  Cut write(std::span<const Count> extents, Slide slide, BlockOf block, const GroupOrder& order);
-  GroupOrder lowest_first() const;
+  Cut write(std::span<const Count> extents, Slide slide, BlockOf block,
+            const ArrayGroupOrder& order);
+  ArrayGroupOrder lowest_first() const;
   bool is_own_window(const Index& index) const;
   Partition partition(const Link& link, int member, std::span<const Count> extents,
                       Side side) const;
@@ -72,7 +73,7 @@ class StrandCounter {
                 std::span<const int> below, Slide slide) const;
 
   const Space& space_;
-  const Strand& strand_;
+  const DimensionGroup& group_;
   std::span<const DimensionUnrolling* const> unrolling_;
   bool searched_;  // Its lanes have other places than those of runs.
   std::vector<Count> sizes_;
@@ -86,7 +87,5 @@ class StrandCounter {
 // Whether the search looks for the places of these lanes. Under `ports` timing, it does so
 // only if they divide their dimensions.
 bool searches_places(const Space& space, std::span<const DimensionUnrolling* const> unrolling);
-
-Counts counts_of(const LinkTraffic& traffic);
 
 }  // namespace tilewright::mapper

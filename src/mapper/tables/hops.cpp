@@ -32,12 +32,13 @@ std::vector<std::vector<NestLoop>> fold_orders(const Problem& problem,
 }
 
 // Partial sums on their way back down are left to the full score.
-void price_hops(const Space& space, std::span<const NestLoop> unrolled, Outlook& outlook) {
+void price_hops(const Space& space, std::span<const NestLoop> unrolled,
+                UnrollingBound& unrolling_bound) {
   const Problem& problem = space.problem;
-  outlook.repriced = space.paths.of;
-  for (std::vector<Path>& paths : outlook.repriced) {
-    for (Path& path : paths) {
-      for (PricedLink& priced : path.links) {
+  unrolling_bound.repriced = space.bypasses.of;
+  for (std::vector<BypassChoice>& bypasses : unrolling_bound.repriced) {
+    for (BypassChoice& bypass : bypasses) {
+      for (PricedLink& priced : bypass.links) {
         const Link& link = priced.link;
         const AxisSet below = link.child == kComputeUnit ? 0 : problem.serves[link.child];
         if ((problem.serves[link.parent] & ~below) == 0) continue;

@@ -17,7 +17,8 @@ bool has_hops(const Problem& problem);
 std::vector<std::vector<NestLoop>> fold_orders(const Problem& problem,
                                                const std::vector<NestLoop>& unrolled);
 
-// Fills Outlook::repriced.
-void price_hops(const Space& space, std::span<const NestLoop> unrolled, Outlook& outlook);
+// Fills UnrollingBound::repriced.
+void price_hops(const Space& space, std::span<const NestLoop> unrolled,
+                UnrollingBound& unrolling_bound);
 
 }  // namespace tilewright::mapper

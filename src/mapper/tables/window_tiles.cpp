@@ -155,18 +155,18 @@ Count WindowTiles::least_elements() const {
 }
 
 // Of the largest tiles, one loses no more to the padding than their average.
-Count WindowTiles::least_room() const {
+Count WindowTiles::least_footprint() const {
   const Count first = least_largest(parts_[0]);
   const Count second = least_largest(parts_[1]);
   const Count first_residues = ceil_div(first, most_alike(0));
   const Count second_residues = ceil_div(second, most_alike(1));
-  const Count room = second_residues * (first - first_residues) + first_residues * second;
+  const Count footprint = second_residues * (first - first_residues) + first_residues * second;
   Count lost = front_ + back_;
   if (terms_ <= 2) {
     lost = std::min(
         lost, clipped_in_all_tiles() / (least_full_parts(parts_[0]) * least_full_parts(parts_[1])));
   }
-  return std::clamp<Count>(room - lost, 0, cap_);
+  return std::clamp<Count>(footprint - lost, 0, cap_);
 }
 
 }  // namespace tilewright::mapper

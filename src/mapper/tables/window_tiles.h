@@ -42,13 +42,13 @@ class WindowTiles {
 
   // Whether no tiles move less, or need less room, than runs do.
   bool runs_are_best() const;
-  // The same for tiles of any extent.
+  // Whether runs are best for tiles of any extent.
   bool runs_are_always_best() const;
   // Whether each term has all its indices clear of the padding, at some index of the other.
   bool is_centred() const;
 
   Count least_elements() const;  // In all tiles together. It may be below the axis's distinct ones.
-  Count least_room() const;
+  Count least_footprint() const;
 
  private:
   bool suits_runs(int term) const;
@@ -63,7 +63,7 @@ class WindowTiles {
   std::array<Partition, 2> parts_;
   std::array<Count, 2> steps_{1, 1};  // The coefficients.
   Count unit_ = 1;                    // Their greatest common divisor.
-  Count front_ = 0;                   // The places of padding that the sums reach, as is the next.
+  Count front_ = 0;                   // The places of padding that the sums reach.
   Count back_ = 0;
   Count cap_ = kUnlimited;  // Of a tile, where padding moves.
   bool box_;

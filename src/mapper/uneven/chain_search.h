@@ -5,24 +5,29 @@
 //
 // A move grows only dimensions that the operand reuses: those that it ignores, and those in its
 // windows. Any other loop could stand above the mark, with the same traffic and less room.
-// Where a link is surcharged, a larger tile can cost less, so a move may grow the others too.
+// Where a link has overhead, a larger tile can cost less, so a move may grow the others too.
 
 #include <array>
 #include <vector>
 
 #include "mapper/bounds/lookahead.h"
 #include "mapper/bounds/transfer_bound.h"
+#include "mapper/driver/mark_search.h"
 
 namespace tilewright::mapper {
 
-class CostGauge;
+class CostCheck;
 
-class ChainSearch {
+class ChainSearch final : public MarkSearch {
  public:
-  ChainSearch(Draft& draft, Lookahead& lookahead);
+  ChainSearch(PartialNest& nest, Lookahead& lookahead);
 
-  // Offers every completion of the draft that its bounds cannot rule out.
-  void run();
+  bool set_unrolling(Unrolling unrolling, std::span<const NestLoop> unrolled,
+                     const UnrollingBound& unrolling_bound, Pruner& pruner) override;
+  void run(std::span<const int> bypasses, const CapacityExcess& excesses) override;
+
+  // The rest of run(), for a partial nest that has just started.
+  void complete();
 
  private:
   // What the move before did.
@@ -37,7 +42,7 @@ class ChainSearch {
     const Slot* slot = nullptr;
     const Past* past = nullptr;
     int first_loop = 0;
-    const CostGauge* too_dear = nullptr;
+    const CostCheck* too_dear = nullptr;
     int slide = -1;          // The dimension along which the mark slides.
     bool must_grow = false;  // Unless it slides.
     bool forks = false;      // Once the ignored dimensions have grown.
@@ -46,12 +51,13 @@ class ChainSearch {
     int count = 0;
     int ignored = 0;                                        // So many of the dimensions come first.
     std::array<std::uint8_t, kMaxDimensions> dimensions{};  // To grow, in this order.
-    std::array<std::uint32_t, kMaxDimensions + 1> open{};   // Strands undecided from each step on.
+    std::array<std::uint32_t, kMaxDimensions + 1>
+        open{};  // Dimension groups undecided from each step on.
   };
 
   // A way to grow one dimension, null for none, and the least that the mark then moves.
   struct Option {
-    Growth* growth = nullptr;
+    TileStep* tile_step = nullptr;
     Counts counts;
   };
 
@@ -67,15 +73,15 @@ class ChainSearch {
   Counts counts_so_far(const Move& move, int step, int except) const;
   void grow(const Move& move, int step);
   void take_options(const Move& move, int step, std::size_t first, std::size_t end, bool rising);
-  bool lifts_the_mark_below(const Move& move, int dimension, const Growth& growth) const;
-  bool wants(const Growth& growth, std::uint8_t gains) const;
+  bool lifts_the_mark_below(const Move& move, int dimension, const TileStep& tile_step) const;
+  bool wants(const TileStep& tile_step, std::uint8_t gains) const;
   void slide(const Move& move);
   void slide_marks(const Move& move, int operand, const SlideAlong& along);
   void place(const Move& move);
   Past past_of(const Move& move) const;
   DimensionSet sliding_subsumes(const Slot& slot) const;
 
-  Draft& draft_;
+  PartialNest& nest_;
   const Space& space_;
   Lookahead& lookahead_;
   TransferBound transfers_;

@@ -5,7 +5,6 @@
 #include "mapper/driver/score.h"
 
 namespace tilewright::mapper {
-namespace {}  // namespace
 
 LoopOrder::Kind LoopOrder::kind_of(int operand, int dimension) const {
   const Index* index = space_.problem.layer.operands[operand].index_with(dimension);
@@ -13,7 +12,7 @@ LoopOrder::Kind LoopOrder::kind_of(int operand, int dimension) const {
   return index->terms.size() > 1 ? Kind::window : Kind::indexing;
 }
 
-double LoopOrder::room_of(const LinkSummary& link) const {
+double LoopOrder::footprint_of(const LinkSummary& link) const {
   return space_.problem.memories[link.child].size_in_elements ? link.tile_elements : link.tile_bits;
 }
 
@@ -22,23 +21,23 @@ bool LoopOrder::start(std::span<const NestLoop> loops, std::span<const NestOutli
   const int count = static_cast<int>(loops.size());
   marks_.assign(marks.begin(), marks.end());
   loops_.assign(loops.begin(), loops.end());
-  floors_.assign(count + 2, 0);
+  stretch_starts_.assign(count + 2, 0);
   lowest_.assign(count + 1, kAllDimensions);
   for (std::size_t i = 0; i < marks.size(); ++i) {
     const NestOutline::Mark& mark = marks[i];
     const int position = mark.loops_below;
-    floors_[position] = position;
-    if (mark.slides) floors_[position + 1] = position + 1;
+    stretch_starts_[position] = position;
+    if (mark.slides) stretch_starts_[position + 1] = position + 1;
     const bool stopped = i + 1 < marks.size() && marks[i + 1].operand == mark.operand &&
                          marks[i + 1].loops_below == position;
     if (mark.memory == kComputeUnit && !stopped) lowest_[position] &= ~space_.ignored[mark.operand];
   }
   for (int i = 0; i < count; ++i) {
     if (i < pinned || space_.problem.layer.dimensions[loops[i].dimension].sequential) {
-      floors_[i] = i;
-      floors_[i + 1] = i + 1;
+      stretch_starts_[i] = i;
+      stretch_starts_[i + 1] = i + 1;
     }
-    if (i > 0) floors_[i] = std::max(floors_[i], floors_[i - 1]);
+    if (i > 0) stretch_starts_[i] = std::max(stretch_starts_[i], stretch_starts_[i - 1]);
   }
   links_.clear();
   reaches_.clear();
@@ -60,7 +59,7 @@ void LoopOrder::find_reaches() {
     int fed = 0;
     for (const LinkSummary& other : links_) {
       if (other.child != link.child) continue;
-      used += room_of(other);
+      used += footprint_of(other);
       if (&other != &link && other.parent != kNoMemory) ++fed;
     }
     reach.tight = 2 * used > static_cast<double>(space_.problem.memories[link.child].size);
@@ -75,7 +74,7 @@ double LoopOrder::least_ignored_run(int link) const {
   for (int i = reaches_[link].top - 1; i >= reaches_[link].bottom; --i) {
     if (!has(space_.ignored[links_[link].operand], loops_[i].dimension)) break;
     stretch *= static_cast<double>(loops_[i].factor);
-    if (floors_[i] == i) run = stretch;
+    if (stretch_starts_[i] == i) run = stretch;
   }
   return run;
 }
@@ -90,7 +89,7 @@ Phases LoopOrder::hope(std::span<const LinkSummary> links, double steps) {
     LinkSummary& link = links_[i];
     const bool single =
         link.child != kNoMemory &&
-        2 * room_of(link) > static_cast<double>(space_.problem.memories[link.child].size);
+        2 * footprint_of(link) > static_cast<double>(space_.problem.memories[link.child].size);
     link.indexing_run = 1;
     link.ignored_run = single ? least_ignored_run(i) : 1;
   }
@@ -119,9 +118,9 @@ bool LoopOrder::run_is_open(int link, int position) const {
 
 // Whether the stretch can end in a loop that stops the compute unit's marks.
 bool LoopOrder::leaves_a_lowest(int chosen, int position) const {
-  const int floor = floors_[position - 1];
-  for (int i = floor; i < position; ++i) {
-    if ((i != chosen || position == floor + 1) && has(lowest_[floor], loops_[i].dimension)) {
+  const int start = stretch_starts_[position - 1];
+  for (int i = start; i < position; ++i) {
+    if ((i != chosen || position == start + 1) && has(lowest_[start], loops_[i].dimension)) {
       return true;
     }
   }
@@ -139,7 +138,7 @@ bool LoopOrder::pick(int position) {
     shortens |= space_.ignored[links_[link].operand];
   }
   for (const bool harmful : {false, true}) {
-    for (int i = position - 1; i >= floors_[position - 1]; --i) {
+    for (int i = position - 1; i >= stretch_starts_[position - 1]; --i) {
       if (has(shortens, loops_[i].dimension) != harmful || !leaves_a_lowest(i, position)) continue;
       std::swap(loops_[i], loops_[position - 1]);
       const bool done = pick(position - 1);

@@ -42,7 +42,7 @@ class LoopOrder {
   };
 
   Kind kind_of(int operand, int dimension) const;
-  double room_of(const LinkSummary& link) const;
+  double footprint_of(const LinkSummary& link) const;
   void find_reaches();
   double least_ignored_run(int link) const;
   bool run_is_open(int link, int position) const;
@@ -55,7 +55,7 @@ class LoopOrder {
   std::vector<NestOutline::Mark> marks_;
   std::vector<NestLoop> loops_;
   std::vector<NestLoop> best_;
-  std::vector<int> floors_;           // Per loop: where the loops that it may swap with begin.
+  std::vector<int> stretch_starts_;   // Per loop: where the loops that it may swap with begin.
   std::vector<DimensionSet> lowest_;  // Per position: what may stand directly above it.
   std::vector<LinkSummary> links_;
   std::vector<Reach> reaches_;

@@ -7,32 +7,27 @@
 #include "model/traffic/traffic.h"
 
 namespace tilewright::mapper {
-namespace {
 
-// Scoring a nest in full takes about as long as so many nodes.
-constexpr int kWorkOfScoring = 100;
-
-}  // namespace
-
-Draft::Draft(const Space& space, TileTables& tables) : space_(space), all_tables_(tables) {
-  if (space.problem.assume.timing == TimingModel::ports)
-    order_ = std::make_unique<LoopOrder>(space);
+PartialNest::PartialNest(const Space& space, TileTables& tables)
+    : space_(space), all_tables_(tables) {
+  if (has_port_timing(space.problem)) order_ = std::make_unique<LoopOrder>(space);
 }
 
-void Draft::set_unrolling(std::span<const StrandUnrolling* const> unrolling,
-                          std::span<const NestLoop> unrolled, const Outlook& outlook, Judge& judge,
-                          std::uint32_t open_strands) {
+void PartialNest::set_unrolling(std::span<const GroupUnrolling* const> unrolling,
+                                std::span<const NestLoop> unrolled,
+                                const UnrollingBound& unrolling_bound, Pruner& pruner,
+                                std::uint32_t open_groups) {
   all_tables_.trim();
   tables_.clear();
   for (int s = 0; s < std::ssize(unrolling); ++s)
     tables_.push_back(&all_tables_.of(s, *unrolling[s]));
   unrolled_ = unrolled;
-  outlook_ = &outlook;
-  judge_ = &judge;
-  open_strands_ = open_strands;
+  unrolling_bound_ = &unrolling_bound;
+  pruner_ = &pruner;
+  open_groups_ = open_groups;
 }
 
-int Draft::store_of(int memory) {
+int PartialNest::store_of(int memory) {
   const auto found = std::ranges::find(store_memories_, memory);
   if (found != store_memories_.end() && memory != kComputeUnit) {
     return static_cast<int>(found - store_memories_.begin());
@@ -42,38 +37,40 @@ int Draft::store_of(int memory) {
   return static_cast<int>(free_.size()) - 1;
 }
 
-void Draft::add_slots(int operand, const Path& path, const Overflows& overflows) {
+void PartialNest::add_slots(int operand, const BypassChoice& bypass,
+                            const CapacityExcess& excesses) {
   const Problem& problem = space_.problem;
-  const Measures& measures = outlook_->measures;
+  const Measures& measures = unrolling_bound_->measures;
   bool partial = false;
   const auto weight_in = [&](int memory) {
-    return least_room_per_element(problem, memory, operand, partial);
+    return least_footprint_per_element(problem, memory, operand, partial);
   };
   next_.push_back(static_cast<int>(slots_.size()));
-  for (const PricedLink& link : path.links) {
+  for (const PricedLink& link : bypass.links) {
     slots_.push_back({&link, operand, store_of(link.link.child), link.weights[partial ? 1 : 0],
-                      outlook_->floor_of(space_, link), &link == &path.links.back(),
-                      overflows.tier_of(operand, static_cast<int>(&path.links.back() - &link)),
-                      outlook_->context_of(space_, link)});
-    total_.add(slots_.back().floor);
-    if (link.surcharge && open_strands_ == 0) {
-      total_.add(slots_.back().least_surcharge = least_surcharge(space_, link, *outlook_, tables_));
+                      unrolling_bound_->lower_bound_of(space_, link), &link == &bypass.links.back(),
+                      excesses.level_of(operand, static_cast<int>(&bypass.links.back() - &link)),
+                      unrolling_bound_->context_of(space_, link)});
+    total_.add(slots_.back().lower_bound);
+    if (link.overhead && open_groups_ == 0) {
+      total_.add(slots_.back().least_overhead =
+                     least_overhead(space_, link, *unrolling_bound_, tables_));
     }
-    partial = link.widths(measures.floors[link.shape], measures.outputs) == 2;
+    partial = link.widths(measures.lower_bounds[link.shape], measures.outputs) == 2;
   }
   end_.push_back(static_cast<int>(slots_.size()));
-  if (space_.by_transfer) total_.add(path.freed, -1);
-  const int top = path.links.back().link.parent;
+  if (space_.by_transfer) total_.add(bypass.freed, -1);
+  const int top = bypass.links.back().link.parent;
   const int store = store_of(top);
-  free_[store] -= measures.top_rooms[operand] * weight_in(top);
+  free_[store] -= measures.top_footprints[operand] * weight_in(top);
   if (operand == 0) {
     output_top_store_ = store;
     output_top_weight_ = weight_in(top);
-    total_.add(outlook_->rebate_of(path), -1);
+    total_.add(unrolling_bound_->first_write_saving_of(bypass), -1);
   }
 }
 
-void Draft::lay_out(std::span<const int> paths, const Overflows& overflows) {
+void PartialNest::lay_out(std::span<const int> bypasses, const CapacityExcess& excesses) {
   for (auto* list : {&next_, &end_, &store_memories_}) list->clear();
   slots_.clear();
   free_.clear();
@@ -81,18 +78,18 @@ void Draft::lay_out(std::span<const int> paths, const Overflows& overflows) {
   pinned_ = 0;
   tiles_before_.clear();
   placed_.clear();
-  pace_ = outlook_->pace;
+  scorer_ = unrolling_bound_->scorer;
   total_ = {};
-  total_.energy() = outlook_->fixed_energy;
-  overflow_ = overflows.excess;
+  total_.energy() = unrolling_bound_->fixed_energy;
+  capacity_excess_ = excesses.excess;
   for (int o = 0; o < space_.operands(); ++o)
-    add_slots(o, outlook_->path(space_, o, paths[o]), overflows);
+    add_slots(o, unrolling_bound_->bypass(space_, o, bypasses[o]), excesses);
   tiles_.resize(tables_.size());
   for (int s = 0; s < std::ssize(tables_); ++s) tiles_[s] = tables_[s]->root();
 }
 
-bool Draft::start(std::span<const int> paths, const Overflows& overflows) {
-  lay_out(paths, overflows);
+bool PartialNest::start(std::span<const int> bypasses, const CapacityExcess& excesses) {
+  lay_out(bypasses, excesses);
   note_gains();
   tiles_at_.resize(slots_.size() * tiles_.size());
   needed_.resize(free_.size());
@@ -102,7 +99,7 @@ bool Draft::start(std::span<const int> paths, const Overflows& overflows) {
   return fits();
 }
 
-void Draft::note_gains() {
+void PartialNest::note_gains() {
   for (int i = static_cast<int>(slots_.size()) - 1; i >= 0 && !space_.divisors_in_time; --i) {
     Slot& slot = slots_[i];
     slot.idles_lanes = slot.top ? 0 : slots_[i + 1].idles_lanes;
@@ -115,7 +112,7 @@ void Draft::note_gains() {
   }
 }
 
-std::uint8_t Draft::gains_to_come(int dimension) const {
+std::uint8_t PartialNest::gains_to_come(int dimension) const {
   std::uint8_t gains = 0;
   for (int o = 0; o < space_.operands(); ++o) {
     if (next_[o] == end_[o]) continue;
@@ -125,149 +122,156 @@ std::uint8_t Draft::gains_to_come(int dimension) const {
   return gains;
 }
 
-Growth Draft::growth_by(int dimension, Count factor) const {
+TileStep PartialNest::tile_step_by(int dimension, Count factor) const {
   return {factor, trips(dimension) % factor == 0};
 }
 
-void Draft::add_loop(int dimension, Growth& growth) {
-  Tile*& tile = tiles_[space_.seats[dimension].strand];
+void PartialNest::add_loop(int dimension, TileStep& tile_step) {
+  Tile*& tile = tiles_[space_.positions[dimension].group];
   tiles_before_.push_back(tile);
-  tile = grown(dimension, growth);
-  loops_.push_back({dimension, growth.factor});
+  tile = grown(dimension, tile_step);
+  loops_.push_back({dimension, tile_step.factor});
 }
 
-void Draft::remove_loop() {
-  tiles_[space_.seats[loops_.back().dimension].strand] = tiles_before_.back();
+void PartialNest::remove_loop() {
+  tiles_[space_.positions[loops_.back().dimension].group] = tiles_before_.back();
   tiles_before_.pop_back();
   loops_.pop_back();
 }
 
-bool Draft::fits() const {
+bool PartialNest::fits() const {
   std::ranges::copy(free_, needed_.begin());
   for (int o = 0; o < space_.operands(); ++o) {
     for (int i = next_[o]; i < end_[o]; ++i) {
       const Slot& slot = slots_[i];
-      const int shape = slot.link->room;
-      double room = slot.weight;
-      for (const Tile* tile : tiles_) room *= tile->rooms[shape];
+      const int shape = slot.link->footprint;
+      double footprint = slot.weight;
+      for (const Tile* tile : tiles_) footprint *= tile->footprints[shape];
       // Written so that a forbidden tile of 0 bits, which is not a number, fails too.
-      if (!((needed_[slot.store] -= room) >= 0)) return false;
+      if (!((needed_[slot.store] -= footprint) >= 0)) return false;
     }
   }
   return std::ranges::min(needed_) >= 0;
 }
 
-bool Draft::may_slide(const Slot& slot, int dimension) const {
+bool PartialNest::may_slide(const Slot& slot, int dimension) const {
   const int memory = slot.link->link.child;
   if (memory == kComputeUnit || !has(space_.windowed[slot.operand], dimension) ||
-      !space_.problem.memories[memory].assume.keeps_overlap ||
+      !slides_windows(space_.problem.memories[memory]) ||
       space_.problem.layer.dimensions[dimension].sequential ||
       !space_.rules.holds[slot.operand][memory].may_slide) {
     return false;
   }
   // An output cannot stay in instances that part its window.
-  const StrandUnrolling& strand = tables_[space_.seats[dimension].strand]->unrolling();
+  const GroupUnrolling& group = tables_[space_.positions[dimension].group]->unrolling();
   return !space_.in_lanes(unrolling_of(dimension), memory) ||
-         (slot.operand != 0 && searches_places(space_, strand.dimensions));
+         (slot.operand != 0 && searches_places(space_, group.dimensions));
 }
 
-const SlidingCrossing& Draft::sliding(const Slot& slot, int dimension, Growth& growth) const {
-  const Seat& seat = space_.seats[dimension];
-  return tables_[seat.strand]->sliding(*tiles_[seat.strand], slot.link->shape, seat.member, growth);
+const SlidingCrossing& PartialNest::sliding(const Slot& slot, int dimension,
+                                            TileStep& tile_step) const {
+  const Position& position = space_.positions[dimension];
+  return tables_[position.group]->sliding(*tiles_[position.group], slot.link->shape,
+                                          position.member, tile_step);
 }
 
-const Counts& Draft::counts_at(int slot, int strand) const {
+const Counts& PartialNest::counts_at(int slot, int group) const {
   const Slot& own = slots_[slot];
-  if (own.slides && space_.seats[own.slide.member].strand == strand) return own.slid;
-  return tables_[strand]->crossing(tile_at(slot, strand), own.link->shape).counts;
+  if (own.slides && space_.positions[own.slide.member].group == group) return own.slid;
+  return tables_[group]->crossing(tile_at(slot, group), own.link->shape).counts;
 }
 
-const StrandShapes& Draft::shapes_at(int slot, int strand) const {
+const GroupShapes& PartialNest::shapes_at(int slot, int group) const {
   const Slot& own = slots_[slot];
-  const bool slid = own.slides && space_.seats[own.slide.member].strand == strand;
-  return tables_[strand]->shapes(
-      tile_at(slot, strand), *own.link,
-      slid ? Slide{space_.seats[own.slide.member].member, own.slide.factor} : Slide{});
+  const bool slid = own.slides && space_.positions[own.slide.member].group == group;
+  return tables_[group]->shapes(
+      tile_at(slot, group), *own.link,
+      slid ? Slide{space_.positions[own.slide.member].member, own.slide.factor} : Slide{});
 }
 
-CostVector Draft::bound_with(const Slot& slot, const Counts& counts) const {
-  const CostVector excess = (slot.link->floor(counts, slot.context) - slot.floor).raise_to({});
-  if (slot.tier < 0) return bound() + excess;
-  return total_ + CostVector(excess).raise_to(overflow_[slot.tier]) + overflow_[1 - slot.tier];
+CostVector PartialNest::bound_with(const Slot& slot, const Counts& counts) const {
+  const CostVector excess =
+      (slot.link->lower_bound(counts, slot.context) - slot.lower_bound).raise_to({});
+  if (slot.capacity_level < 0) return bound() + excess;
+  return total_ + CostVector(excess).raise_to(capacity_excess_[slot.capacity_level]) +
+         capacity_excess_[1 - slot.capacity_level];
 }
 
-// A whole strand has the fewest and longest rows, unless its box has gaps.
-CostVector Draft::bound_with_shapes(const Slot& slot, std::uint32_t open) const {
+// A whole dimension group has the fewest and longest rows, unless its box has gaps.
+CostVector PartialNest::bound_with_shapes(const Slot& slot, std::uint32_t open) const {
   Counts counts;
   shapes_.clear();
   for (int s = 0; s < std::ssize(tiles_); ++s) {
     Tile& tile = has(open, s) ? *tables_[s]->whole() : *tiles_[s];
     const Counts& own = tables_[s]->crossing(tile, slot.link->shape).counts;
-    if (has(open, s) && own != tables_[s]->unrolling().floors[slot.link->shape]) return bound();
+    if (has(open, s) && own != tables_[s]->unrolling().lower_bounds[slot.link->shape])
+      return bound();
     counts *= own;
     shapes_.push_back(&tables_[s]->shapes(tile, *slot.link, {}));
   }
-  const double outputs = outlook_->measures.outputs;
+  const double outputs = unrolling_bound_->measures.outputs;
   const CostVector excess =
-      slot.link->floor(counts, slot.context) - slot.floor +
-      (surcharge_of(space_, *slot.link, counts, outputs, shapes_) - slot.least_surcharge);
+      slot.link->lower_bound(counts, slot.context) - slot.lower_bound +
+      (overhead_of(space_, *slot.link, counts, outputs, shapes_) - slot.least_overhead);
   CostVector bound =
-      total_ + CostVector(excess).raise_to(slot.tier < 0 ? CostVector{} : overflow_[slot.tier]);
-  for (int tier = 0; tier < kTiers; ++tier) {
-    if (tier != slot.tier) bound.add(overflow_[tier]);
+      total_ + CostVector(excess).raise_to(
+                   slot.capacity_level < 0 ? CostVector{} : capacity_excess_[slot.capacity_level]);
+  for (int capacity_level = 0; capacity_level < kCapacityLevels; ++capacity_level) {
+    if (capacity_level != slot.capacity_level) bound.add(capacity_excess_[capacity_level]);
   }
   return bound;
 }
 
-void Draft::place(int operand, const SlideAlong& slide) {
+void PartialNest::place(int operand, const SlideAlong& slide) {
   const int index = next_[operand]++;
   Slot& slot = slots_[index];
-  placed_.push_back({index, total_, overflow_, free_[slot.store], free_[output_top_store_],
+  placed_.push_back({index, total_, capacity_excess_, free_[slot.store], free_[output_top_store_],
                      slot.top ? 0 : slots_[index + 1].weight});
-  if (slot.link->room >= 0) {
-    double room = slot.weight;
-    for (const Tile* tile : tiles_) room *= tile->rooms[slot.link->room];
-    free_[slot.store] -= room;
+  if (slot.link->footprint >= 0) {
+    double footprint = slot.weight;
+    for (const Tile* tile : tiles_) footprint *= tile->footprints[slot.link->footprint];
+    free_[slot.store] -= footprint;
   }
   slot.loops_below = static_cast<int>(loops_.size());
-  slot.slides = slide.growth != nullptr;
-  slot.slide = slot.slides ? Slide{slide.dimension, slide.growth->factor} : Slide{};
+  slot.slides = slide.tile_step != nullptr;
+  slot.slide = slot.slides ? Slide{slide.dimension, slide.tile_step->factor} : Slide{};
   std::ranges::copy(tiles_, tiles_at_.begin() + index * std::ssize(tiles_));
   if (slot.slides)
     slot.slid = slide.counts != nullptr ? *slide.counts
-                                        : sliding(slot, slide.dimension, *slide.growth).least;
+                                        : sliding(slot, slide.dimension, *slide.tile_step).least;
   slot.counts = {};
   for (int s = 0; s < std::ssize(tiles_); ++s) slot.counts *= counts_at(index, s);
-  const bool partial = slot.link->widths(slot.counts, outlook_->measures.outputs) == 2;
-  const CostVector excess = slot.link->floor(slot.counts, slot.context) - slot.floor;
+  const bool partial = slot.link->widths(slot.counts, unrolling_bound_->measures.outputs) == 2;
+  const CostVector excess = slot.link->lower_bound(slot.counts, slot.context) - slot.lower_bound;
   total_.add(excess);
-  if (slot.tier >= 0) overflow_[slot.tier].add(excess, -1).raise_to({});
+  if (slot.capacity_level >= 0) capacity_excess_[slot.capacity_level].add(excess, -1).raise_to({});
   if (operand == 0) {
     const double weight =
-        least_room_per_element(space_.problem, slot.link->link.parent, 0, partial);
+        least_footprint_per_element(space_.problem, slot.link->link.parent, 0, partial);
     if (slot.top) {
-      free_[output_top_store_] -= outlook_->measures.top_rooms[0] * (weight - output_top_weight_);
+      free_[output_top_store_] -=
+          unrolling_bound_->measures.top_footprints[0] * (weight - output_top_weight_);
     } else {
       slots_[index + 1].weight = weight;
     }
   }
-  if (slot.link->surcharge) total_.add(surcharge_at(index));
+  if (slot.link->overhead) total_.add(overhead_at(index));
 }
 
 // Beyond the least that the slot has paid from the start.
-CostVector Draft::surcharge_at(int slot) {
+CostVector PartialNest::overhead_at(int slot) {
   const Slot& own = slots_[slot];
   shapes_.clear();
   for (int s = 0; s < std::ssize(tiles_); ++s) shapes_.push_back(&shapes_at(slot, s));
-  return surcharge_of(space_, *own.link, own.counts, outlook_->measures.outputs, shapes_) -
-         own.least_surcharge;
+  return overhead_of(space_, *own.link, own.counts, unrolling_bound_->measures.outputs, shapes_) -
+         own.least_overhead;
 }
 
-void Draft::take_back() {
+void PartialNest::take_back() {
   const Undo& undo = placed_.back();
   Slot& slot = slots_[undo.slot];
   total_ = undo.total;
-  overflow_ = undo.overflow;
+  capacity_excess_ = undo.capacity_excess;
   free_[output_top_store_] = undo.top_free;
   free_[slot.store] = undo.free;
   if (!slot.top) slots_[undo.slot + 1].weight = undo.weight_above;
@@ -276,7 +280,7 @@ void Draft::take_back() {
 }
 
 // Gives the loops an order in which the compute unit's marks stand where they were placed.
-bool Draft::start_order(NestOutline& outline) {
+bool PartialNest::start_order(NestOutline& outline) {
   std::vector<NestOutline::Mark> marks;
   for (const Slot& slot : slots_) {
     if (!slot.link->movable()) continue;
@@ -288,7 +292,7 @@ bool Draft::start_order(NestOutline& outline) {
 }
 
 // The compute unit would hold its sum over any reduction directly above the mark that was placed.
-void Draft::stop_held_sums(NestOutline& outline) const {
+void PartialNest::stop_held_sums(NestOutline& outline) const {
   const int position = slots_.front().loops_below;
   int end = static_cast<int>(outline.loops.size());
   for (const NestOutline::Mark& mark : outline.marks) {
@@ -304,7 +308,7 @@ void Draft::stop_held_sums(NestOutline& outline) const {
   if (stop != outline.loops.begin() + end) std::rotate(first, stop, stop + 1);
 }
 
-void Draft::finish() {
+void PartialNest::finish() {
   const Problem& problem = space_.problem;
   NestOutline outline{.loops = loops_, .unrolled = unrolled_};
   for (const bool sequential : {false, true}) {
@@ -323,8 +327,8 @@ void Draft::finish() {
   search_interleavings(*this, outline, [&] { score(outline); });
 }
 
-void Draft::score(NestOutline outline) {
-  judge_->tick(kWorkOfScoring);
+void PartialNest::score(NestOutline outline) {
+  pruner_->tick(kTuning.work_of_scoring);
   const Problem& problem = space_.problem;
   const bool ordered = order_ != nullptr && start_order(outline);
   Nest nest = write_nest(space_, outline);
@@ -337,7 +341,7 @@ void Draft::score(NestOutline outline) {
     nest = write_nest(space_, outline);
   }
   const LayerCost cost = price(problem, nest, std::move(traffic));
-  judge_->offer(score_of(space_, pace_, cost), nest);
+  pruner_->offer(score_of(space_, scorer_, cost), nest);
 }
 
 }  // namespace tilewright::mapper

@@ -5,24 +5,24 @@
 #include <vector>
 
 #include "mapper/bounds/capacity_bound.h"
-#include "mapper/tables/surcharge.h"
+#include "mapper/tables/overhead.h"
 #include "mapper/uneven/loop_order.h"
 
 namespace tilewright::mapper {
 
-// A mark that the chosen paths call for, with the link above it.
+// A mark that the chosen bypass choices call for, with the link above it.
 struct Slot {
   const PricedLink* link = nullptr;
   int operand = 0;
-  int store = 0;  // In Draft::free_.
+  int store = 0;  // In PartialNest::free_.
   double weight =
       0;  // What one element takes of the store; a lower bound until the mark below stands.
-  CostVector floor;
-  bool top = false;  // Its link leaves the operand's top memory.
-  int tier = -1;     // Of the overflow bound.
+  CostVector lower_bound;
+  bool top = false;         // Its link leaves the operand's top memory.
+  int capacity_level = -1;  // Of the capacity bound.
 
-  FloorContext context;
-  CostVector least_surcharge;
+  BoundContext context;
+  CostVector least_overhead;
   // The dimensions in which it or a slot above it can gain by a factor that is not tight.
   DimensionSet idles_lanes = 0;
   DimensionSet fits_shapes = 0;
@@ -32,43 +32,44 @@ struct Slot {
   bool slides = false;
   Counts counts;
   Slide slide;  // With the dimension in place of its member.
-  Counts slid;  // The factor of that dimension's strand.
+  Counts slid;  // The factor of that dimension's dimension group.
 
-  // The energy beyond its floor, were its link to move at least so much.
+  // The energy beyond its lower bound, were its link to move at least so much.
   double excess_energy(const Counts& least) const {
-    return std::max(0.0, link->energy_floor(least, context) - floor.energy());
+    return std::max(0.0, link->least_energy(least, context) - lower_bound.energy());
   }
 };
 
 // The loop along which a mark slides: the next one to be added.
 struct SlideAlong {
   int dimension = -1;
-  Growth* growth = nullptr;
+  TileStep* tile_step = nullptr;
   const Counts* counts = nullptr;  // One of its front; null for the least of them all.
 };
 
-// A nest under construction, from the inside out, for one unrolling and one path per operand.
-// A search adds loops and places marks, and takes them back in the reverse order.
-// bound() never exceeds the cost of any way to finish it.
-class Draft {
+// A nest under construction, from the inside out, for one unrolling and one bypass choice per
+// operand. A search adds loops and places marks, and takes them back in the reverse order. bound()
+// never exceeds the cost of any way to finish it.
+class PartialNest {
  public:
-  Draft(const Space& space, TileTables& tables);
+  PartialNest(const Space& space, TileTables& tables);
 
-  // `unrolling` is per strand. All three must outlive their use here.
-  // Strands that are open count as not unrolled, and such a draft can only be laid out.
-  void set_unrolling(std::span<const StrandUnrolling* const> unrolling,
-                     std::span<const NestLoop> unrolled, const Outlook& outlook, Judge& judge,
-                     std::uint32_t open_strands = 0);
+  // `unrolling` is per dimension group. All three must outlive their use here.
+  // Dimension groups that are open count as not unrolled, and such a partial nest can only be laid
+  // out.
+  void set_unrolling(std::span<const GroupUnrolling* const> unrolling,
+                     std::span<const NestLoop> unrolled, const UnrollingBound& unrolling_bound,
+                     Pruner& pruner, std::uint32_t open_groups = 0);
   // Lists the marks to come, for a look ahead.
-  void lay_out(std::span<const int> paths, const Overflows& overflows);
+  void lay_out(std::span<const int> bypasses, const CapacityExcess& excesses);
   // Starts afresh. False when even the smallest tiles do not fit.
-  bool start(std::span<const int> paths, const Overflows& overflows);
+  bool start(std::span<const int> bypasses, const CapacityExcess& excesses);
 
   const Space& space() const { return space_; }
-  Judge& judge() const { return *judge_; }
-  const Outlook& outlook() const { return *outlook_; }
-  std::uint32_t open_strands() const { return open_strands_; }
-  const Pace& pace() const { return pace_; }
+  Pruner& pruner() const { return *pruner_; }
+  const UnrollingBound& unrolling_bound() const { return *unrolling_bound_; }
+  std::uint32_t open_groups() const { return open_groups_; }
+  const Scorer& scorer() const { return scorer_; }
   std::span<const int> stores() const { return store_memories_; }  // Their memories.
   LoopOrder& order() const { return *order_; }                     // Under `ports` timing.
 
@@ -79,33 +80,33 @@ class Draft {
   bool finished() const { return placed_.size() == slots_.size(); }
 
   bool overgrown() const { return all_tables_.overgrown(); }
-  TileTable& table(int strand) const { return *tables_[strand]; }
-  Tile& tile(int strand) const { return *tiles_[strand]; }
+  TileTable& table(int group) const { return *tables_[group]; }
+  Tile& tile(int group) const { return *tiles_[group]; }
   std::span<Tile* const> tiles() const { return tiles_; }
   const DimensionUnrolling& unrolling_of(int dimension) const {
-    const Seat& seat = space_.seats[dimension];
-    return *tables_[seat.strand]->unrolling().dimensions[seat.member];
+    const Position& position = space_.positions[dimension];
+    return *tables_[position.group]->unrolling().dimensions[position.member];
   }
   Count trips(int dimension) const {
-    return tiles_[space_.seats[dimension].strand]->trips[space_.seats[dimension].member];
+    return tiles_[space_.positions[dimension].group]->trips[space_.positions[dimension].member];
   }
   // Of a loop's dimension, before the loop was added.
   Count trips_below(int loop) const {
-    return tiles_before_[loop]->trips[space_.seats[loops_[loop].dimension].member];
+    return tiles_before_[loop]->trips[space_.positions[loops_[loop].dimension].member];
   }
-  std::vector<Growth>& growths(int dimension) const {
-    const Seat& seat = space_.seats[dimension];
-    return tables_[seat.strand]->growths(*tiles_[seat.strand], seat.member);
+  std::vector<TileStep>& tile_steps(int dimension) const {
+    const Position& position = space_.positions[dimension];
+    return tables_[position.group]->tile_steps(*tiles_[position.group], position.member);
   }
-  Tile* grown(int dimension, Growth& growth) const {
-    const Seat& seat = space_.seats[dimension];
-    return tables_[seat.strand]->grown(*tiles_[seat.strand], seat.member, growth);
+  Tile* grown(int dimension, TileStep& tile_step) const {
+    const Position& position = space_.positions[dimension];
+    return tables_[position.group]->grown(*tiles_[position.group], position.member, tile_step);
   }
   // For a factor that need not be tight.
-  Growth growth_by(int dimension, Count factor) const;
+  TileStep tile_step_by(int dimension, Count factor) const;
   std::span<const NestLoop> loops() const { return loops_; }  // In time, innermost first.
 
-  void add_loop(int dimension, Growth& growth);
+  void add_loop(int dimension, TileStep& tile_step);
   void remove_loop();
   // The loops so far keep their order.
   void pin_loops() { pinned_ = static_cast<int>(loops_.size()); }
@@ -116,33 +117,36 @@ class Draft {
 
   // Whether a mark placed now could slide along a dimension, were that the next loop.
   bool may_slide(const Slot& slot, int dimension) const;
-  // One strand's factor of the link above a mark placed now.
-  const Counts& crossing(const Slot& slot, int strand) const {
-    return tables_[strand]->crossing(*tiles_[strand], slot.link->shape).counts;
+  // One dimension group's factor of the link above a mark placed now.
+  const Counts& crossing(const Slot& slot, int group) const {
+    return tables_[group]->crossing(*tiles_[group], slot.link->shape).counts;
   }
-  const SlidingCrossing& sliding(const Slot& slot, int dimension, Growth& growth) const;
+  const SlidingCrossing& sliding(const Slot& slot, int dimension, TileStep& tile_step) const;
   // The gains that the marks to come can have from a dimension's factors.
   std::uint8_t gains_to_come(int dimension) const;
 
-  // One strand's part of a mark that stands.
-  Tile& tile_at(int slot, int strand) const { return *tiles_at_[slot * tiles_.size() + strand]; }
-  const Counts& counts_at(int slot, int strand) const;
-  const StrandShapes& shapes_at(int slot, int strand) const;
+  // One dimension group's part of a mark that stands.
+  Tile& tile_at(int slot, int group) const { return *tiles_at_[slot * tiles_.size() + group]; }
+  const Counts& counts_at(int slot, int group) const;
+  const GroupShapes& shapes_at(int slot, int group) const;
 
   // Places an operand's next mark above the loops so far.
   void place(int operand, const SlideAlong& slide = {});
   void take_back();
 
-  const CostVector& total() const { return total_; }  // Placed costs and the others' floors.
-  // What a tier's links must still add to that.
-  const CostVector& overflow(int tier) const { return overflow_[tier]; }
+  const CostVector& total() const { return total_; }  // Placed costs and the others' lower bounds.
+  // What a level's links must still add to that.
+  const CostVector& capacity_excess(int capacity_level) const {
+    return capacity_excess_[capacity_level];
+  }
   double free(int store) const { return free_[store]; }
-  CostVector bound() const { return total_ + overflow_[0] + overflow_[1]; }
+  CostVector bound() const { return total_ + capacity_excess_[0] + capacity_excess_[1]; }
   // What the bound would be if a slot's link moved at least `counts`.
   CostVector bound_with(const Slot& slot, const Counts& counts) const;
-  // The same with its surcharge, were the mark to have the present tiles of all but `open` strands.
+  // bound_with() and its transfer overhead, were the mark to have the present tiles of all but
+  // `open` dimension groups.
   CostVector bound_with_shapes(const Slot& slot, std::uint32_t open) const;
-  bool prunes(const CostVector& bound) const { return judge_->prunes(pace_.score(bound)); }
+  bool prunes(const CostVector& bound) const { return pruner_->prunes(scorer_.score(bound)); }
 
   // With every mark placed: adds the loops that remain, and offers the nest wherever its lanes
   // may best stand.
@@ -152,30 +156,30 @@ class Draft {
   struct Undo {
     int slot;
     CostVector total;
-    std::array<CostVector, kTiers> overflow;
+    std::array<CostVector, kCapacityLevels> capacity_excess;
     double free;
     double top_free;
     double weight_above;
   };
 
   int store_of(int memory);
-  void add_slots(int operand, const Path& path, const Overflows& overflows);
+  void add_slots(int operand, const BypassChoice& bypass, const CapacityExcess& excesses);
   void note_gains();
   void stop_held_sums(NestOutline& outline) const;
-  CostVector surcharge_at(int slot);
+  CostVector overhead_at(int slot);
   bool start_order(NestOutline& outline);
   void score(NestOutline outline);
 
   const Space& space_;
   TileTables& all_tables_;
   std::span<const NestLoop> unrolled_;
-  const Outlook* outlook_ = nullptr;
-  Judge* judge_ = nullptr;
-  std::uint32_t open_strands_ = 0;
-  Pace pace_;
-  std::vector<TileTable*> tables_;  // Per strand, as is the next.
+  const UnrollingBound* unrolling_bound_ = nullptr;
+  Pruner* pruner_ = nullptr;
+  std::uint32_t open_groups_ = 0;
+  Scorer scorer_;
+  std::vector<TileTable*> tables_;  // Per dimension group.
   std::vector<Tile*> tiles_;
-  std::vector<int> next_;  // Per operand, as is the next.
+  std::vector<int> next_;  // Per operand.
   std::vector<int> end_;
   std::vector<Slot> slots_;
   std::vector<int> store_memories_;
@@ -183,13 +187,13 @@ class Draft {
   int output_top_store_ = 0;
   double output_top_weight_ = 0;
   CostVector total_;
-  std::array<CostVector, kTiers> overflow_;
+  std::array<CostVector, kCapacityLevels> capacity_excess_;
   std::vector<NestLoop> loops_;
   std::vector<Tile*> tiles_before_;  // Per loop.
   std::vector<Undo> placed_;
-  std::vector<Tile*> tiles_at_;  // Per slot and strand, once it stands.
+  std::vector<Tile*> tiles_at_;  // Per slot and dimension group, once it stands.
   int pinned_ = 0;
-  mutable std::vector<const StrandShapes*> shapes_;  // Per strand.
+  mutable std::vector<const GroupShapes*> shapes_;  // Per dimension group.
   std::unique_ptr<LoopOrder> order_;
   mutable std::vector<double> needed_;
 };

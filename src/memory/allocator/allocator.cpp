@@ -1,7 +1,3 @@
-// The allocator reduces a problem to items (packing.h), cuts it at the moments that nothing
-// crosses, and places each part by a quick heuristic. It then works on whichever part is highest
-// (part_solver.h), until that meets the lower bound or the capacity, or the budget ends.
-
 #include "memory/allocator/allocator.h"
 
 #include <queue>

@@ -1,9 +1,21 @@
 #pragma once
 
+// The allocator gives offsets to buffers whose live ranges are known. A guide, in the order of the
+// work:
+//
+//   packing.h      reduces a problem to items, and cuts it at the moments that nothing crosses
+//   load_bound.h   the lower bound: what is live at once
+//   part_solver.h  places each part by quick heuristics (first_fit.h, valley_fill.h). The highest
+//                  part then gets window_repair.h and the exact stack_search.h and pair_search.h,
+//                  until it meets the lower bound or the capacity, or the budget ends
+//   ../checker.h   verifies every answer, and shares no code with the search
+//
+// placement.h builds on it, to divide buffers between a fast memory and a slow one.
+
 #include <optional>
 
 #include "core/schedule/plan.h"
-#include "memory/budget.h"
+#include "search/budget.h"
 
 namespace tilewright {
 
@@ -18,7 +30,7 @@ struct AllocateOptions {
 // contradict one another, so that no arena of any size would do.
 Allocation allocate(const AllocationProblem& problem, const AllocateOptions& options = {});
 
-// The same as a step of a longer search.
+// An allocation as a step of a longer search.
 Allocation allocate(const AllocationProblem& problem, std::optional<Count> capacity,
                     Budget& budget);
 

@@ -4,7 +4,7 @@
 
 #include "memory/allocator/neighbours.h"
 #include "memory/allocator/ranking.h"
-#include "memory/budget.h"
+#include "search/budget.h"
 
 namespace tilewright::packing {
 

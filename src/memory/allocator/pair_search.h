@@ -1,7 +1,7 @@
 #pragma once
 
 #include "memory/allocator/ranking.h"
-#include "memory/budget.h"
+#include "search/budget.h"
 
 namespace tilewright::packing {
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "memory/allocator/packing.h"
-#include "memory/budget.h"
+#include "search/budget.h"
 
 // Choosing items of the most worth, such that no section's load is above a capacity. Every set that
 // can be placed is such a choice, so these give bounds, and candidates to place.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "memory/allocator/packing.h"
-#include "memory/budget.h"
+#include "search/budget.h"
 
 namespace tilewright::packing {
 

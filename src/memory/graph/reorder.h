@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/base/count.h"
-#include "memory/budget.h"
+#include "search/budget.h"
 
 namespace tilewright {
 
@@ -49,7 +49,7 @@ struct StepOrder {
 
 StepOrder least_peak_order(const OrderGraph& graph, const ReorderOptions& options = {});
 
-// The same as a step of a longer search, and the budget that the options stand for.
+// The order as a step of a longer search, and the budget that the options stand for.
 StepOrder least_peak_order(const OrderGraph& graph, Budget& budget);
 Budget budget_for(const ReorderOptions& options);
 

@@ -278,7 +278,7 @@ class NetworkOrderer {
   const OrderBonds& bonds_;
   Budget budget_;
   std::vector<int> leader_;
-  std::vector<Count> bytes_;  // By leader, as is the next.
+  std::vector<Count> bytes_;  // By leader.
   std::vector<bool> shared_;
   std::multimap<int, Sharing> permissions_;  // By output.
   std::vector<std::optional<Solved>> solved_;

@@ -10,7 +10,7 @@ namespace tilewright {
 namespace {
 
 constexpr double kVoltsSquared = 0.9 * 0.9;
-constexpr double kGatePj = 0.0007 * kVoltsSquared;  // A two-input NAND gate, as are the next two.
+constexpr double kGatePj = 0.0007 * kVoltsSquared;  // A two-input NAND gate.
 constexpr double kGateMm2 = 0.614e-6;
 constexpr double kGateNs = 0.0478;
 constexpr double kAdderPj = 6 * kGatePj;
@@ -162,20 +162,20 @@ PerMacroPart macro_energy(const Problem& problem, std::span<const NestLoop> loop
   return pj;
 }
 
-MacroFloor macro_floor(const Problem& problem) {
+MacroBound macro_lower_bound(const Problem& problem) {
   const Macro macro(problem);
   const double cycles = macro.spec.cycles();
   const PerMacroPart one = cycle_energy(macro, 1, 1);
   const double driving = one[MacroPart::dacs] + one[MacroPart::multipliers];
-  MacroFloor floor{macro.column_axis, macro.row_axis};
-  (macro.spec.analog ? floor.row_pj : floor.step_pj) = driving * cycles;
-  floor.column_pj = (total_of(one) - driving - one[MacroPart::adder_trees]) * cycles;
-  if (macro.spec.analog) return floor;
+  MacroBound lower_bound{macro.column_axis, macro.row_axis};
+  (macro.spec.analog ? lower_bound.row_pj : lower_bound.step_pj) = driving * cycles;
+  lower_bound.column_pj = (total_of(one) - driving - one[MacroPart::adder_trees]) * cycles;
+  if (macro.spec.analog) return lower_bound;
   // Each row but a column's first puts one adder to full work, of a weight's width or more.
-  floor.point_pj =
-      std::min(kAdderPj * macro.weight_bits * macro.serial_bits * cycles, floor.column_pj);
-  floor.column_pj -= floor.point_pj;
-  return floor;
+  lower_bound.point_pj =
+      std::min(kAdderPj * macro.weight_bits * macro.serial_bits * cycles, lower_bound.column_pj);
+  lower_bound.column_pj -= lower_bound.point_pj;
+  return lower_bound;
 }
 
 PerMacroPart macro_area(const Problem& problem) {

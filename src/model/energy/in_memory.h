@@ -36,7 +36,7 @@ double total_of(const PerMacroPart& parts);
 PerMacroPart macro_energy(const Problem& problem, std::span<const NestLoop> loops);
 
 // A step of one macro takes at least the sum of these, over its columns, rows and points at work.
-struct MacroFloor {
+struct MacroBound {
   int column_axis = 0;
   int row_axis = 0;
   double step_pj = 0;
@@ -44,7 +44,7 @@ struct MacroFloor {
   double row_pj = 0;
   double point_pj = 0;
 };
-MacroFloor macro_floor(const Problem& problem);
+MacroBound macro_lower_bound(const Problem& problem);
 
 // In mm², over all macros.
 PerMacroPart macro_area(const Problem& problem);

@@ -33,7 +33,7 @@ std::vector<Deliveries> deliveries_per_element(const Problem& problem, const Lin
       problem.serves[link.parent] & ~(link.child == kComputeUnit ? 0 : problem.serves[link.child]);
   std::vector<Deliveries> all;
   double copies = 1;    // Of the element, below the axes passed so far.
-  double entering = 1;  // The same, above the present grid.
+  double entering = 1;  // Its copies above the present grid.
   int near = -1;        // The present grid's entry in `all`.
   for (int a = 0; a < std::ssize(problem.arrays); ++a) {
     if (a > 0 && !joins_grid(problem, a)) near = -1;

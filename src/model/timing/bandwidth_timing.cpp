@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/mapping/arrangement.h"
+#include "model/link/link_rules.h"
 #include "model/traffic/rows.h"
 
 namespace tilewright {
@@ -61,6 +62,14 @@ double start_cycles_of(const Problem& problem) {
   }
   return problem.compute.start_cycles +
          (problem.assume.timing == TimingModel::bandwidth ? latency : 0);
+}
+
+CycleBound cycle_bound_of(const Problem& problem) {
+  CycleBound bound{.exposed = 1 - problem.compute.overlap,
+                   .start_cycles = start_cycles_of(problem),
+                   .passes = works_in_passes(problem)};
+  bound.waits = bound.exposed > 0 || bound.start_cycles > 0 || bound.passes;
+  return bound;
 }
 
 void add_waits(const Problem& problem, const Traffic& traffic, Timing& timing) {

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+
 #include "model/cost.h"
+#include "model/link/cost_vector.h"
 
 namespace tilewright {
 
@@ -11,7 +14,33 @@ Timing bandwidth_timing(const Problem& problem, const Traffic& traffic);
 // Adds the array's passes, what does not overlap, and the start of the layer.
 void add_waits(const Problem& problem, const Traffic& traffic, Timing& timing);
 
-// The same for every mapping.
+// The cycles before a layer starts, which no mapping changes.
 double start_cycles_of(const Problem& problem);
+
+// The timing above as a function of a cost vector's loads. It rises with each, so lower bounds on
+// them give one on the cycles.
+struct CycleBound {
+  double compute_cycles = 0;
+  CostVector per_instance;  // The factor on each load; 0 for energy.
+  bool waits = false;       // Exposed cycles, a start or passes add to the slowest part's cycles.
+  double exposed = 0;
+  double start_cycles = 0;
+  bool passes = false;
+
+  double cycles(const CostVector& cost) const {
+    double ports = 0;
+    for (int i = 1; i < CostVector::kSize; ++i) {
+      ports = std::max(ports, cost.values[i] * per_instance.values[i]);
+    }
+    if (!waits) return std::max(compute_cycles, ports);
+    const double busy = passes
+                            ? std::max(compute_cycles, cost.load(kPreloading)) + cost.load(kIdling)
+                            : compute_cycles;
+    return std::max(busy, ports) + exposed * std::min(busy, ports) + start_cycles;
+  }
+};
+
+// All but `compute_cycles` and `per_instance`, which follow the unrolling.
+CycleBound cycle_bound_of(const Problem& problem);
 
 }  // namespace tilewright

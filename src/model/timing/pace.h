@@ -12,7 +12,7 @@ namespace tilewright {
 struct Pace {
   double inner = 0;    // What the levels below it take, their stalls included.
   double reading = 0;  // What it takes with its reads and drains, at least `inner`.
-  double writing = 0;  // The same for fills and updates.
+  double writing = 0;  // What it takes with fills and updates.
 
   double stall() const { return (reading > writing ? reading : writing) - inner; }
 };

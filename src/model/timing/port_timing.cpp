@@ -309,26 +309,28 @@ PortTiming PortTimer::explain(std::span<const LinkSummary> links, double steps) 
   return timing;
 }
 
-void PortTimer::floor_of(const LinkSummary& link, double steps, LinkFloor& floor) const {
-  floor.steady.assign(ports_.size(), 0);
-  floor.whole.assign(ports_.size(), 0);
-  floor.late.assign(ports_.size(), 0);
-  floor.edge = 0;
+void PortTimer::lower_bound_of(const LinkSummary& link, double steps,
+                               LinkBound& lower_bound) const {
+  lower_bound.steady.assign(ports_.size(), 0);
+  lower_bound.whole.assign(ports_.size(), 0);
+  lower_bound.late.assign(ports_.size(), 0);
+  lower_bound.edge = 0;
   const bool single = link.child != kNoMemory && 2 * room_of(link) > memories_[link.child].size;
   const double window = steps * cycles_per_step_ / link.count / (single ? link.ignored_run : 1);
   for_each_route(link, [&](int port, Direction direction, bool returning) {
     const double needs = duration(port, link.bits[direction]);
     const double steady = needs * (link.count - 1);
-    floor.steady[port] += steady;
-    floor.late[port] += std::max(0.0, needs - window) * (link.count - 1);
+    lower_bound.steady[port] += steady;
+    lower_bound.late[port] += std::max(0.0, needs - window) * (link.count - 1);
     if (returning || !joins_memories(link)) return;
     const double taken = share(link.bits[direction], link.count, steps) / ports_[port].bandwidth;
-    floor.whole[port] += needs + std::min(taken * steps * cycles_per_step_, steady);
-    if (link.count > 1) floor.edge = std::max(floor.edge, needs);
+    lower_bound.whole[port] += needs + std::min(taken * steps * cycles_per_step_, steady);
+    if (link.count > 1) lower_bound.edge = std::max(lower_bound.edge, needs);
   });
   // Of an input's links with one shared side, only the highest is sure to count.
-  const bool may_hide = floor.edge > 0 && !is_output(link) && link.parent != tops_[link.operand];
-  if (may_hide && shared_sides(link) == 1) floor.edge = 0;
+  const bool may_hide =
+      lower_bound.edge > 0 && !is_output(link) && link.parent != tops_[link.operand];
+  if (may_hide && shared_sides(link) == 1) lower_bound.edge = 0;
 }
 
 }  // namespace tilewright

@@ -15,8 +15,8 @@
 //   (2) cycles >= sum of whole[p]
 //   (3) cycles >= C + sum of late[p] + the same edges
 //
-// The sums run over links, and PortTimer::floor_of gives each link's terms from that link alone.
-// No term is negative, so any subset of the links gives a bound too.
+// The sums run over links, and PortTimer::lower_bound_of gives each link's terms from that link
+// alone. No term is negative, so any subset of the links gives a bound too.
 //
 // (1) steady is d (n - 1). A port's stall is at least the sum of those less the union of their
 // windows, and that union is at most C. Unloading is the sum of the output's edges, and loading
@@ -86,7 +86,7 @@ struct LinkUse {
   LinkSummary summary;
   bool double_buffered = true;  // The child takes in a tile while the one before is in use.
   double use = 0;               // The share of the child that its tile takes.
-  double shared_use = 0;        // The same for all tiles in the child.
+  double shared_use = 0;        // The share that all tiles in the child take.
   double edge = 0;              // Its cycles of loading or unloading.
   // Whole bits per cycle and instance: over a period, and over the window of a single buffer.
   PerDirection<double> average;
@@ -100,7 +100,7 @@ struct PortTiming {
 };
 
 // One link's terms in the bounds above. The vectors follow PortTimer::ports().
-struct LinkFloor {
+struct LinkBound {
   std::vector<double> steady;
   std::vector<double> whole;
   std::vector<double> late;
@@ -116,11 +116,11 @@ class PortTimer {
   // `links` are in the order of summarize_links(), and `steps` are those with a real point.
   Phases time(std::span<const LinkSummary> links, double steps);
 
-  // The same, with every figure that leads to it.
+  // The result of time(), with every figure that leads to it.
   PortTiming explain(std::span<const LinkSummary> links, double steps);
 
-  // The link's runs need only be lower bounds. Reuses the room in `floor`.
-  void floor_of(const LinkSummary& link, double steps, LinkFloor& floor) const;
+  // The link's runs need only be lower bounds. Reuses the room in `lower_bound`.
+  void lower_bound_of(const LinkSummary& link, double steps, LinkBound& lower_bound) const;
 
   std::span<const PortUse> ports() const { return ports_; }
 
@@ -158,7 +158,7 @@ class PortTimer {
 
   double cycles_per_step_;
   double ideal_;
-  std::vector<Role> roles_;  // Per operand, as is the next.
+  std::vector<Role> roles_;  // Per operand.
   std::vector<int> tops_;
   std::vector<MemoryState> memories_;
   std::vector<PortUse> ports_;

@@ -360,7 +360,7 @@ AxisShapes count_shapes(const Digits& nest, const Index& index, const AxisRules&
   return shapes;
 }
 
-Count axis_room(const Digits& nest, const Index& index, const AxisRules& rules) {
+Count axis_footprint(const Digits& nest, const Index& index, const AxisRules& rules) {
   if (index.terms.size() != 1) {
     const std::vector<Bin> bins = AxisCounter(nest, index, rules).count();
     return bins.empty() ? 0 : bins.back().elements;

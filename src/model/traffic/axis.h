@@ -72,6 +72,6 @@ AxisShapes count_shapes(const Digits& nest, const Index& index, const AxisRules&
                         Count extent, Count multiple);
 
 // The indices of one axis for which a tile needs room.
-Count axis_room(const Digits& nest, const Index& index, const AxisRules& rules);
+Count axis_footprint(const Digits& nest, const Index& index, const AxisRules& rules);
 
 }  // namespace tilewright

@@ -6,7 +6,7 @@
 
 namespace tilewright {
 
-Count room_needed(const Problem& problem, const Traffic& traffic, int memory) {
+Count footprint_needed(const Problem& problem, const Traffic& traffic, int memory) {
   const bool in_elements = problem.memories[memory].size_in_elements;
   Count needed = 0;
   double saved = 0;
@@ -24,7 +24,7 @@ Count room_needed(const Problem& problem, const Traffic& traffic, int memory) {
 std::optional<int> overfilled(const Problem& problem, const Traffic& traffic) {
   for (int m = 0; m < std::ssize(problem.memories); ++m) {
     const Count room = problem.memories[m].room();
-    if (room != kUnlimited && room_needed(problem, traffic, m) > room) return m;
+    if (room != kUnlimited && footprint_needed(problem, traffic, m) > room) return m;
   }
   return std::nullopt;
 }
@@ -57,9 +57,9 @@ void require_fit(const Problem& problem, const Nest& nest, const Traffic& traffi
   }
   throw Infeasible(
       where,
-      fmt::format(
-          "the tiles of layer '{}' do not fit: {} (rule: capacity)", problem.layer.name,
-          describe_shortfall(problem.memories[*memory], room_needed(problem, traffic, *memory))),
+      fmt::format("the tiles of layer '{}' do not fit: {} (rule: capacity)", problem.layer.name,
+                  describe_shortfall(problem.memories[*memory],
+                                     footprint_needed(problem, traffic, *memory))),
       movable ? "move a 'keep' of this memory below another loop, or enlarge the memory"
               : "enlarge the memory, or put a larger one above it");
 }

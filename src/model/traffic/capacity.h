@@ -8,7 +8,7 @@
 namespace tilewright {
 
 // What the tiles in one instance of a memory need, in the unit of its size.
-Count room_needed(const Problem& problem, const Traffic& traffic, int memory);
+Count footprint_needed(const Problem& problem, const Traffic& traffic, int memory);
 
 // The outermost memory that its tiles overfill.
 std::optional<int> overfilled(const Problem& problem, const Traffic& traffic);

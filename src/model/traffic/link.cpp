@@ -260,7 +260,7 @@ void apply(const Fraction& share, Transfers& transfers) {
   }
 }
 
-Count tile_room(const Problem& problem, int operand, int memory, const Cut& cut) {
+Count tile_footprint(const Problem& problem, int operand, int memory, const Cut& cut) {
   const std::vector<Digit> digits = digits_of(cut, problem.serves[memory]);
   const AxisRules rules{.box = problem.memories[memory].assume.strided_space == StridedTile::box,
                         .moves_padding = problem.assume.moves_padding};
@@ -269,8 +269,8 @@ Count tile_room(const Problem& problem, int operand, int memory, const Cut& cut)
   const std::vector<Index>& indices = problem.layer.operands[operand].indices;
   for (std::size_t a = 0; a < indices.size(); ++a) {
     if (!within(cut, indices[a])) continue;
-    room = times(
-        room, round_up(axis_room({digits, cut.sizes}, indices[a], rules), arrangement.multiple(a)));
+    room = times(room, round_up(axis_footprint({digits, cut.sizes}, indices[a], rules),
+                                arrangement.multiple(a)));
   }
   return room;
 }

@@ -64,7 +64,7 @@ struct Fraction {
 
 // What decides that share. Each figure is a product over dimensions.
 struct Diagonal {
-  Count parent = 1;  // Elements that the unrolling alone touches in one instance, as is the next.
+  Count parent = 1;  // Elements that the unrolling alone touches in one instance.
   Count child = 1;
   Count children = 1;  // That hold different tiles.
 
@@ -77,7 +77,7 @@ void apply(const Fraction& share, Transfers& transfers);
 void multiply(Transfers& transfers, const Transfers& factor, bool binned);
 
 // The elements for which one instance needs room.
-Count tile_room(const Problem& problem, int operand, int memory, const Cut& cut);
+Count tile_footprint(const Problem& problem, int operand, int memory, const Cut& cut);
 
 // The elements in the tiles of all instances and visits, were the memory the operand's top one.
 // With `pooled`, its instances count as one.

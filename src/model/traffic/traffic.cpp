@@ -25,7 +25,7 @@ class PathCounter {
     const std::vector<NestMark>& marks = nest_.marks[operand_];
     for (const NestMark& mark : marks) {
       const Cut cut{nest_.loops, sizes_, mark.position};
-      holdings_.push_back({mark.memory, tile_room(problem_, operand_, mark.memory, cut)});
+      holdings_.push_back({mark.memory, tile_footprint(problem_, operand_, mark.memory, cut)});
     }
     if (role_ == Role::output) {
       const Cut top{nest_.loops, sizes_};

@@ -10,8 +10,8 @@ Cell cell_if(bool known, double value) { return known ? Cell{value} : Cell{std::
 Cell flag_if(bool known, bool flag) { return std::string{!known ? "" : flag ? "true" : "false"}; }
 
 std::vector<Cell> cells_of(const ExploreResult& result, const explore::DesignRow& row) {
-  const explore::Outcome outcome = row.outcome.value_or(explore::Outcome{});
-  const sched::Cost& total = outcome.total;
+  const explore::Assessment outcome = row.outcome.value_or(explore::Assessment{});
+  const Cost& total = outcome.total;
   const Rates rates =
       rates_of({.energy_pj = total.energy_pj, .cycles = total.cycles}, result.clock_mhz)
           .value_or(Rates{});
@@ -26,7 +26,7 @@ std::vector<Cell> cells_of(const ExploreResult& result, const explore::DesignRow
                 cell_if(outcome.gap.has_value(), outcome.gap.value_or(0)),
                 cell_if(row.bounded(), total.energy_pj), cell_if(row.bounded(), total.cycles)});
   for (std::size_t n = 0; result.networks.size() > 1 && n < result.networks.size(); ++n) {
-    const sched::Cost cost = row.measured() ? outcome.networks[n] : sched::Cost{};
+    const Cost cost = row.measured() ? outcome.networks[n] : Cost{};
     cells.push_back(cell_if(row.measured(), cost.energy_pj));
     cells.push_back(cell_if(row.measured(), cost.cycles));
   }

@@ -10,12 +10,12 @@ namespace {
 
 using explore::DesignRow;
 
-Json cost_json(const sched::Cost& cost) {
+Json cost_json(const Cost& cost) {
   return {{"energy_pj", cost.energy_pj}, {"cycles", cost.cycles}};
 }
 
-void add_figures(const ExploreResult& result, const explore::Outcome& outcome, Json& json) {
-  const sched::Cost& total = outcome.total;
+void add_figures(const ExploreResult& result, const explore::Assessment& outcome, Json& json) {
+  const Cost& total = outcome.total;
   json.update(cost_json(total));
   if (const auto rates =
           rates_of({.energy_pj = total.energy_pj, .cycles = total.cycles}, result.clock_mhz)) {
@@ -26,7 +26,7 @@ void add_figures(const ExploreResult& result, const explore::Outcome& outcome, J
   json["cut_off"] = outcome.cut_off;
   json["refitted"] = outcome.envelope.limits_any();
   if (outcome.gap) json["gap"] = *outcome.gap;
-  for (const sched::Cost& cost : outcome.networks) json["networks"].push_back(cost_json(cost));
+  for (const Cost& cost : outcome.networks) json["networks"].push_back(cost_json(cost));
 }
 
 // Every design has every key, so that the list makes a table.

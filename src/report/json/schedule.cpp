@@ -8,23 +8,23 @@
 namespace tilewright {
 namespace {
 
-Json bill_json(const sched::Bill& bill) {
-  return {{"macs", bill.macs},
-          {"energy_pj", bill.cost.energy_pj},
-          {"cycles", bill.cost.cycles},
-          {"offchip_bytes", offchip_bytes(bill)}};
+Json bill_json(const schedule::ScheduleCost& sums) {
+  return {{"macs", sums.macs},
+          {"energy_pj", sums.cost.energy_pj},
+          {"cycles", sums.cost.cycles},
+          {"offchip_bytes", offchip_bytes(sums)}};
 }
 
-Json figures_json(const sched::Figures& figures) {
-  Json json = bill_json(figures.bill);
+Json figures_json(const schedule::Figures& figures) {
+  Json json = bill_json(figures.sums);
   json["peak_bytes"] = figures.peak_bytes;
   return json;
 }
 
-Json blocks_json(const sched::Dataflow& flow, const std::vector<sched::Block>& blocks) {
+Json blocks_json(const schedule::StepGraph& flow, const std::vector<schedule::Block>& blocks) {
   Json list = Json::array();
-  for (const sched::Block& block : blocks) {
-    if (block.memory == sched::kNone) continue;
+  for (const schedule::Block& block : blocks) {
+    if (block.memory == schedule::kNone) continue;
     list.push_back({{"name", flow.values[block.value].name},
                     {"memory", flow.memories[block.memory].name},
                     {"on_chip", block.memory != flow.values[block.value].offchip},
@@ -35,7 +35,7 @@ Json blocks_json(const sched::Dataflow& flow, const std::vector<sched::Block>& b
 }
 
 // Each with the first and the last group during which it has its place.
-Json tensors_json(const sched::Dataflow& flow, const sched::Schedule& schedule) {
+Json tensors_json(const schedule::StepGraph& flow, const schedule::Schedule& schedule) {
   std::vector<std::size_t> groups;  // Per step, and for what outlives the run.
   for (std::size_t g = 0; g < schedule.groups.size(); ++g) {
     groups.resize(schedule.groups[g].decision.last + 1, g);
@@ -43,23 +43,23 @@ Json tensors_json(const sched::Dataflow& flow, const sched::Schedule& schedule) 
   groups.push_back(groups.empty() ? 0 : groups.back());
   Json list = blocks_json(flow, schedule.homes);
   auto entry = list.begin();
-  for (const sched::Block& block : schedule.homes) {
-    if (block.memory == sched::kNone) continue;
-    const sched::Value& value = flow.values[block.value];
+  for (const schedule::Block& block : schedule.homes) {
+    if (block.memory == schedule::kNone) continue;
+    const schedule::Value& value = flow.values[block.value];
     const bool lasting = value.storage != Storage::activation;
     (*entry)["constant"] = value.storage == Storage::constant;
-    (*entry)["first_group"] = lasting || value.first == sched::kNone ? 0 : groups[value.first];
+    (*entry)["first_group"] = lasting || value.first == schedule::kNone ? 0 : groups[value.first];
     (*entry)["last_group"] =
-        lasting || value.last == sched::kNone ? groups.back() : groups[value.last];
+        lasting || value.last == schedule::kNone ? groups.back() : groups[value.last];
     ++entry;
   }
   return list;
 }
 
-Json group_json(const sched::Dataflow& flow, const sched::Group& group) {
+Json group_json(const schedule::StepGraph& flow, const schedule::Group& group) {
   const Layer& last = flow.steps[group.decision.last].layer;
   Json loops = Json::array();
-  for (const sched::TileLoop& loop : group.decision.loops) {
+  for (const schedule::TileLoop& loop : group.decision.loops) {
     loops.push_back({{"dimension", last.dimensions[loop.dimension].name},
                      {"size", loop.size},
                      {"halo", loop.keeps_halo ? "keep" : "recompute"}});
@@ -69,30 +69,30 @@ Json group_json(const sched::Dataflow& flow, const sched::Group& group) {
             {"loops", loops},
             {"buffers", blocks_json(flow, group.buffers)},
             {"held", blocks_json(flow, group.held)}};
-  json.update(bill_json(bill_of(flow, group)));
+  json.update(bill_json(cost_of(flow, group)));
   return json;
 }
 
-Json memories_json(const sched::Scheduled& found) {
-  const sched::Room extents = extents_of(found.flow, found.schedule);
-  const sched::Movement& moved = found.total.bill.movement;
+Json memories_json(const schedule::Scheduled& found) {
+  const schedule::Room extents = extents_of(found.graph, found.schedule);
+  const schedule::Movement& moved = found.total.sums.movement;
   Json list = Json::array();
   for (std::size_t m = 0; m < extents.size(); ++m) {
-    Json& memory = list.emplace_back(Json{{"name", found.flow.memories[m].name},
+    Json& memory = list.emplace_back(Json{{"name", found.graph.memories[m].name},
                                           {"read_bytes", ceil_div(moved.read_bits[m], 8)},
                                           {"written_bytes", ceil_div(moved.written_bits[m], 8)}});
-    if (found.flow.arenas[m]) memory["used_bytes"] = ceil_div(extents[m], 8);
-    if (found.flow.arenas[m] && found.flow.memories[m].size != kUnlimited) {
-      memory["size_bytes"] = found.flow.memories[m].size / 8;
+    if (found.graph.arenas[m]) memory["used_bytes"] = ceil_div(extents[m], 8);
+    if (found.graph.arenas[m] && found.graph.memories[m].size != kUnlimited) {
+      memory["size_bytes"] = found.graph.memories[m].size / 8;
     }
   }
   return list;
 }
 
 // A schedule has a bound only where it has a proof.
-Json search_json(sched::Aim aim, const sched::Scheduled& found) {
-  const double value = value_of(aim, found.total);
-  return {{"objective", name_of(aim)},
+Json search_json(Objective objective, const schedule::Scheduled& found) {
+  const double value = value_of(objective, found.total);
+  return {{"objective", name_of(objective)},
           {"value", value},
           {"lower_bound", found.proven ? value : 0},
           {"gap", found.proven ? Json(0.0) : Json()},
@@ -103,35 +103,35 @@ Json search_json(sched::Aim aim, const sched::Scheduled& found) {
 }  // namespace
 
 std::string to_json(const ScheduleResult& result) {
-  const sched::Scheduled& found = result.found;
+  const schedule::Scheduled& found = result.found;
   Json json = json_document();
   json["network"] = result.network;
   json["chip"] = result.chip.name;
   json["clock_mhz"] = result.chip.clock_mhz > 0 ? Json(result.chip.clock_mhz) : Json();
   json["total"] = figures_json(found.total);
-  const auto [energy_pj, cycles] = found.total.bill.cost;
+  const auto [energy_pj, cycles] = found.total.sums.cost;
   if (const auto rates =
           rates_of({.energy_pj = energy_pj, .cycles = cycles}, result.chip.clock_mhz)) {
     json["total"]["time_ms"] = rates->milliseconds;
     if (why_incomplete(result.not_modelled).empty()) json["total"]["power_mw"] = rates->milliwatts;
   }
-  if (result.aim) {
+  if (result.objective) {
     json["layer_by_layer"] = figures_json(found.layer_by_layer);
     json["offchip_lower_bound_bytes"] = found.least_offchip_bits / 8;
-    json["objective"] = name_of(*result.aim);
+    json["objective"] = name_of(*result.objective);
     if (found.deadline) json["deadline_cycles"] = *found.deadline;
     json["proven"] = found.proven;
-    json["search"] = search_json(*result.aim, found);
+    json["search"] = search_json(*result.objective, found);
   }
   json["groups"] = Json::array();
-  for (const sched::Group& group : found.schedule.groups) {
-    json["groups"].push_back(group_json(found.flow, group));
+  for (const schedule::Group& group : found.schedule.groups) {
+    json["groups"].push_back(group_json(found.graph, group));
   }
-  json["tensors"] = tensors_json(found.flow, found.schedule);
+  json["tensors"] = tensors_json(found.graph, found.schedule);
   json["memories"] = memories_json(found);
-  for (const auto& [bytes, bill] : found.curve) {
-    Json point{{"memory", found.flow.memories[found.curve_memory].name}, {"buffer_bytes", bytes}};
-    point.update(bill_json(bill));
+  for (const auto& [bytes, sums] : found.curve) {
+    Json point{{"memory", found.graph.memories[found.curve_memory].name}, {"buffer_bytes", bytes}};
+    point.update(bill_json(sums));
     json["curve"].push_back(point);
   }
   json["not_modelled"] = not_modelled_json(result.not_modelled);

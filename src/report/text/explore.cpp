@@ -31,7 +31,7 @@ std::string heading(const ExploreResult& result) {
                      printable(result.pricing));
 }
 
-std::string proof_of(const explore::Outcome& outcome) {
+std::string proof_of(const explore::Assessment& outcome) {
   if (outcome.proven) return "proven";
   return with_cut_off(
       outcome.gap ? format_gap({.value = 1 + *outcome.gap, .lower_bound = 1}) : "no bound",
@@ -52,7 +52,7 @@ std::string front_table(const ExploreResult& result) {
   Table table(columns);
   for (const int id : result.front) {
     const DesignRow& row = result.designs[id - 1];
-    const explore::Outcome outcome = row.outcome.value_or(explore::Outcome{});
+    const explore::Assessment outcome = row.outcome.value_or(explore::Assessment{});
     const auto [energy_pj, cycles] = outcome.total;
     const auto rates = rates_of({.energy_pj = energy_pj, .cycles = cycles}, result.clock_mhz);
     std::vector<std::string> cells{std::to_string(id)};

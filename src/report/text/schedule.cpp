@@ -12,17 +12,17 @@
 namespace tilewright {
 namespace {
 
-using sched::kNone;
+using schedule::kNone;
 
-std::string result_home(const sched::Scheduled& found, const sched::Group& group) {
-  const sched::Step& last = found.flow.steps[group.decision.last];
-  return last.opaque() ? "" : found.flow.memories[group.stages.back().homes[0]].name;
+std::string result_home(const schedule::Scheduled& found, const schedule::Group& group) {
+  const schedule::Step& last = found.graph.steps[group.decision.last];
+  return last.opaque() ? "" : found.graph.memories[group.stages.back().homes[0]].name;
 }
 
-std::string buffers_text(const sched::Dataflow& flow, const sched::Group& group) {
-  sched::Room bits(flow.memories.size());
+std::string buffers_text(const schedule::StepGraph& flow, const schedule::Group& group) {
+  schedule::Room bits(flow.memories.size());
   for (const auto* blocks : {&group.buffers, &group.held}) {
-    for (const sched::Block& block : *blocks) bits[block.memory] += block.size;
+    for (const schedule::Block& block : *blocks) bits[block.memory] += block.size;
   }
   std::vector<std::string> parts;
   for (std::size_t m = 0; m < bits.size(); ++m) {
@@ -31,17 +31,17 @@ std::string buffers_text(const sched::Dataflow& flow, const sched::Group& group)
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
-std::string step_text(const sched::Step& step) {
+std::string step_text(const schedule::Step& step) {
   constexpr std::size_t kLongestList = 24;
-  const std::string riders = fmt::to_string(fmt::join(step.riders, " + "));
-  if (riders.empty()) return step.layer.name;
+  const std::string epilogues = fmt::to_string(fmt::join(step.epilogues, " + "));
+  if (epilogues.empty()) return step.layer.name;
   return fmt::format(
       "{} + {}", step.layer.name,
-      riders.size() <= kLongestList ? riders : count_of(std::ssize(step.riders), "rider"));
+      epilogues.size() <= kLongestList ? epilogues : count_of(std::ssize(step.epilogues), "rider"));
 }
 
-std::string groups_text(const sched::Scheduled& found) {
-  const EnergyUnit unit = unit_for(found.total.bill.cost.energy_pj / 100);
+std::string groups_text(const schedule::Scheduled& found) {
+  const EnergyUnit unit = unit_for(found.total.sums.cost.energy_pj / 100);
   Table table({{"group"},
                {"tiles"},
                {"buffers"},
@@ -49,27 +49,27 @@ std::string groups_text(const sched::Scheduled& found) {
                {fmt::format("energy ({})", unit.name), Align::right},
                {"cycles", Align::right},
                {"off chip (B)", Align::right}});
-  for (const sched::Group& group : found.schedule.groups) {
-    const sched::Decision& decision = group.decision;
+  for (const schedule::Group& group : found.schedule.groups) {
+    const schedule::Decision& decision = group.decision;
     for (int s = decision.first; s < decision.last; ++s) {
-      table.add_row({(s == decision.first ? "/ " : "| ") + step_text(found.flow.steps[s])});
+      table.add_row({(s == decision.first ? "/ " : "| ") + step_text(found.graph.steps[s])});
     }
-    const sched::Bill bill = bill_of(found.flow, group);
+    const schedule::ScheduleCost sums = cost_of(found.graph, group);
     table.add_row(
-        {(decision.loops.empty() ? "" : "\\ ") + step_text(found.flow.steps[decision.last]),
-         tiling_text(found.flow, decision), buffers_text(found.flow, group),
-         result_home(found, group), format_fixed(bill.cost.energy_pj / unit.pj, 2),
-         format_fixed(bill.cost.cycles, 0), format_count(offchip_bytes(bill))});
+        {(decision.loops.empty() ? "" : "\\ ") + step_text(found.graph.steps[decision.last]),
+         tiling_text(found.graph, decision), buffers_text(found.graph, group),
+         result_home(found, group), format_fixed(sums.cost.energy_pj / unit.pj, 2),
+         format_fixed(sums.cost.cycles, 0), format_count(offchip_bytes(sums))});
   }
   return table.render();
 }
 
-std::string memories_text(const sched::Scheduled& found) {
-  const sched::Room extents = extents_of(found.flow, found.schedule);
+std::string memories_text(const schedule::Scheduled& found) {
+  const schedule::Room extents = extents_of(found.graph, found.schedule);
   std::vector<Count> tensors(extents.size());
   std::vector<Count> constants(extents.size());
-  for (const sched::Block& home : found.schedule.homes) {
-    const sched::Value& value = found.flow.values[home.value];
+  for (const schedule::Block& home : found.schedule.homes) {
+    const schedule::Value& value = found.graph.values[home.value];
     if (home.memory == kNone || home.memory == value.offchip) continue;
     ++(value.storage == Storage::constant ? constants : tensors)[home.memory];
   }
@@ -80,9 +80,9 @@ std::string memories_text(const sched::Scheduled& found) {
                {"constants for good", Align::right}});
   const auto unless_zero = [](Count count) { return count == 0 ? "" : format_count(count); };
   for (std::size_t m = 0; m < extents.size(); ++m) {
-    const std::optional<Count> room = found.flow.arenas[m];
+    const std::optional<Count> room = found.graph.arenas[m];
     if (!room) continue;
-    table.add_row({found.flow.memories[m].name, format_count(ceil_div(extents[m], 8)),
+    table.add_row({found.graph.memories[m].name, format_count(ceil_div(extents[m], 8)),
                    room == kUnlimited ? "" : format_count(*room / 8), unless_zero(tensors[m]),
                    unless_zero(constants[m])});
   }
@@ -90,39 +90,40 @@ std::string memories_text(const sched::Scheduled& found) {
 }
 
 std::string totals_text(const ScheduleResult& result) {
-  const sched::Figures& own = result.found.total;
-  const sched::Figures& plain = result.found.layer_by_layer;
+  const schedule::Figures& own = result.found.total;
+  const schedule::Figures& plain = result.found.layer_by_layer;
   Table table(
       {{""}, {"schedule", Align::right}, {"layer by layer", Align::right}, {"gain", Align::right}});
   const auto add = [&](const char* name, auto figure, auto format) {
-    if (!result.aim) return table.add_row({name, format(figure(own))});
+    if (!result.objective) return table.add_row({name, format(figure(own))});
     const double gain = static_cast<double>(figure(plain)) / static_cast<double>(figure(own));
     table.add_row({name, format(figure(own)), format(figure(plain)),
                    figure(own) > 0 ? format_fixed(gain, 2) + "x" : ""});
   };
   add(
-      "energy", [](const sched::Figures& f) { return f.bill.cost.energy_pj; }, format_energy);
+      "energy", [](const schedule::Figures& f) { return f.sums.cost.energy_pj; }, format_energy);
   add(
-      "cycles", [](const sched::Figures& f) { return f.bill.cost.cycles; }, format_number);
+      "cycles", [](const schedule::Figures& f) { return f.sums.cost.cycles; }, format_number);
   add(
-      "off chip (B)", [](const sched::Figures& f) { return offchip_bytes(f.bill); }, format_count);
-  add(
-      "activations at peak (B)", [](const sched::Figures& f) { return f.peak_bytes; },
+      "off chip (B)", [](const schedule::Figures& f) { return offchip_bytes(f.sums); },
       format_count);
   add(
-      "MACs", [](const sched::Figures& f) { return f.bill.macs; }, format_count);
+      "activations at peak (B)", [](const schedule::Figures& f) { return f.peak_bytes; },
+      format_count);
+  add(
+      "MACs", [](const schedule::Figures& f) { return f.sums.macs; }, format_count);
   return table.render();
 }
 
-std::string curve_text(const sched::Scheduled& found) {
+std::string curve_text(const schedule::Scheduled& found) {
   if (found.curve.empty()) return "";
-  Table table({{found.flow.memories[found.curve_memory].name + " (B)", Align::right},
+  Table table({{found.graph.memories[found.curve_memory].name + " (B)", Align::right},
                {"off chip (B)", Align::right},
                {"energy", Align::right},
                {"cycles", Align::right}});
-  for (const auto& [bytes, bill] : found.curve) {
-    table.add_row({format_count(bytes), format_count(offchip_bytes(bill)),
-                   format_energy(bill.cost.energy_pj), format_fixed(bill.cost.cycles, 0)});
+  for (const auto& [bytes, sums] : found.curve) {
+    table.add_row({format_count(bytes), format_count(offchip_bytes(sums)),
+                   format_energy(sums.cost.energy_pj), format_fixed(sums.cost.cycles, 0)});
   }
   return "\n" + table.render();
 }
@@ -130,11 +131,11 @@ std::string curve_text(const sched::Scheduled& found) {
 std::string verdict_text(const ScheduleResult& result) {
   if (result.replayed)
     return "\nReplayed: every element read was in its place, and the traffic agrees.\n";
-  if (!result.aim) return "";
+  if (!result.objective) return "";
   const std::optional<double>& deadline = result.found.deadline;
   return fmt::format(
       "\nNo schedule moves less than {} B off chip.\nLeast {}{}: {}.\n{}",
-      format_count(result.found.least_offchip_bits / 8), name_of(*result.aim),
+      format_count(result.found.least_offchip_bits / 8), name_of(*result.objective),
       deadline ? fmt::format(" within {} cycles", format_number(*deadline)) : "",
       result.found.proven ? "proven" : "the best found, with no proof",
       result.found.cut_off
@@ -144,9 +145,9 @@ std::string verdict_text(const ScheduleResult& result) {
 
 }  // namespace
 
-std::string tiling_text(const sched::Dataflow& flow, const sched::Decision& decision) {
+std::string tiling_text(const schedule::StepGraph& flow, const schedule::Decision& decision) {
   std::vector<std::string> loops;
-  for (const sched::TileLoop& loop : decision.loops) {
+  for (const schedule::TileLoop& loop : decision.loops) {
     loops.push_back(fmt::format("{} by {}{}",
                                 flow.steps[decision.last].layer.dimensions[loop.dimension].name,
                                 loop.size, loop.keeps_halo ? "" : " (recomputed)"));
@@ -154,34 +155,35 @@ std::string tiling_text(const sched::Dataflow& flow, const sched::Decision& deci
   return fmt::to_string(fmt::join(loops, ", "));
 }
 
-std::vector<std::string> layer_names(const sched::Dataflow& flow, const sched::Decision& decision) {
+std::vector<std::string> layer_names(const schedule::StepGraph& flow,
+                                     const schedule::Decision& decision) {
   std::vector<std::string> names;
   for (int s = decision.first; s <= decision.last; ++s) {
     names.push_back(flow.steps[s].layer.name);
-    names.insert(names.end(), flow.steps[s].riders.begin(), flow.steps[s].riders.end());
+    names.insert(names.end(), flow.steps[s].epilogues.begin(), flow.steps[s].epilogues.end());
   }
   return names;
 }
 
 std::string to_text(const ScheduleResult& result) {
-  const sched::Scheduled& found = result.found;
+  const schedule::Scheduled& found = result.found;
   return fmt::format("{} on {}: {} in {}\n\n{}\n{}{}\n{}{}{}", printable(result.network),
-                     printable(result.chip.name), count_of(found.flow.step_count(), "step"),
+                     printable(result.chip.name), count_of(found.graph.step_count(), "step"),
                      count_of(std::ssize(found.schedule.groups), "group"), groups_text(found),
                      memories_text(found), curve_text(found), totals_text(result),
                      verdict_text(result), not_modelled_text(result.not_modelled)) +
-         padding_note(found.flow, found.schedule) + finding_text(result.finding);
+         padding_note(found.graph, found.schedule) + finding_text(result.finding);
 }
 
 std::string to_csv(const ScheduleResult& result) {
-  const sched::Scheduled& found = result.found;
+  const schedule::Scheduled& found = result.found;
   std::string sheet =
       csv_row({"layers", "tiles", "result_in", "macs", "energy_pj", "cycles", "offchip_bytes"});
-  for (const sched::Group& group : found.schedule.groups) {
-    const sched::Bill bill = bill_of(found.flow, group);
-    sheet += csv_row({fmt::to_string(fmt::join(layer_names(found.flow, group.decision), " + ")),
-                      tiling_text(found.flow, group.decision), result_home(found, group), bill.macs,
-                      bill.cost.energy_pj, bill.cost.cycles, offchip_bytes(bill)});
+  for (const schedule::Group& group : found.schedule.groups) {
+    const schedule::ScheduleCost sums = cost_of(found.graph, group);
+    sheet += csv_row({fmt::to_string(fmt::join(layer_names(found.graph, group.decision), " + ")),
+                      tiling_text(found.graph, group.decision), result_home(found, group),
+                      sums.macs, sums.cost.energy_pj, sums.cost.cycles, offchip_bytes(sums)});
   }
   return sheet;
 }

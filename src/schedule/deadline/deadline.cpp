@@ -7,7 +7,7 @@
 #include <limits>
 #include <utility>
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
@@ -107,13 +107,14 @@ std::string time_text(double cycles, double clock_mhz, double (*round)(double)) 
 
 }  // namespace
 
-void check_deadline(double deadline, std::string_view objective) {
+void check_deadline(double deadline, Objective objective) {
   if (!std::isfinite(deadline) || deadline <= 0) {
     throw BadInput({}, fmt::format("the deadline is {} cycles", deadline),
                    "it must be finite and above zero");
   }
-  if (objective == "energy") return;
-  throw BadInput({}, fmt::format("a deadline does not go with the objective '{}'", objective),
+  if (objective == Objective::energy) return;
+  throw BadInput({},
+                 fmt::format("a deadline does not go with the objective '{}'", name_of(objective)),
                  "it asks for the least energy within a time; use '--objective energy'");
 }
 
@@ -200,4 +201,4 @@ Infeasible missed_deadline(double deadline, double fastest, double bound, double
           "allow that much, or use a faster chip"};
 }
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

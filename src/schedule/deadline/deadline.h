@@ -1,20 +1,20 @@
 #pragma once
 
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "schedule/fusion/pricing.h"
+#include "search/objective.h"
 
 // Least energy under a deadline: what the searches for mappings and for schedules share.
 //
 // Both put a price on time. Whatever meets the deadline has an energy of at least
 //   (the least of energy + price x cycles) - price x deadline,
 // and each price yields parts, which are then combined into the cheapest whole that is on time.
-namespace tilewright::sched {
+namespace tilewright::schedule {
 
 // Throws BadInput unless the deadline is a positive time, and the objective is energy.
-void check_deadline(double deadline, std::string_view objective);
+void check_deadline(double deadline, Objective objective);
 
 // Sums of cycles are rounded, so they may pass it by one part in 10^12.
 bool meets(double cycles, double deadline);
@@ -51,4 +51,4 @@ Path cheapest_within(std::span<const TimedArc> arcs, double deadline);
 // `fastest` is the least time found, and `bound` one that nothing beats.
 Infeasible missed_deadline(double deadline, double fastest, double bound, double clock_mhz);
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

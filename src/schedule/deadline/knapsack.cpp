@@ -5,7 +5,7 @@
 
 #include "schedule/deadline/deadline.h"
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 namespace {
 
 constexpr int kMostPrices = 24;
@@ -80,12 +80,12 @@ class Knapsack {
         deadline_(deadline),
         fronts_(layers.begin(), layers.end()) {}
 
-  Packing solve(const Countdown& time) {
+  Packing solve(Budget& budget) {
     if (!on_time()) {
       map(
-          Objective::cycles, 0, time.left() / 3, [](const Front&) { return true; },
+          Objective::cycles, 0, budget.share(1.0 / 3), [](const Front&) { return true; },
           [](Front& front, double bound) { front.least_cycles = bound; });
-      if (on_time()) try_prices(time);
+      if (on_time()) try_prices(budget);
     }
     return choose();
   }
@@ -107,7 +107,7 @@ class Knapsack {
   }
 
   // Maps the layers that are `open`, and hands `note` the bound of each.
-  void map(Objective objective, double price, double seconds, auto open, auto note) {
+  void map(Objective objective, double price, Budget budget, auto open, auto note) {
     std::vector<MapRequest> requests;
     std::vector<std::size_t> searched;
     for (std::size_t i = 0; i < fronts_.size(); ++i) {
@@ -117,28 +117,27 @@ class Knapsack {
       searched.push_back(i);
     }
     options_.objective = objective;
-    options_.time_limit = seconds;
-    const std::vector<MapOutcome> outcomes = map_each(requests, options_);
+
+    const std::vector<MapOutcome> outcomes = map_each(requests, drawing_on(budget, options_));
     for (std::size_t n = 0; n < searched.size(); ++n) {
       Front& front = fronts_[searched[n]];
-      const auto* found = std::get_if<MappedLayer>(&outcomes[n]);
-      front.cut_off = front.cut_off || found == nullptr || found->cut_off;
-      if (found == nullptr) continue;  // It ran out of time, and has a mapping already.
+      const std::optional<MappedLayer>& found = outcomes[n].answer;
+      front.cut_off = front.cut_off || !found || found->cut_off;
+      if (!found) continue;  // It ran out of time, and has a mapping already.
       front.add(layers_[searched[n]].request.problem, found->nest);
       note(front, found->lower_bound);
     }
   }
 
-  void try_prices(const Countdown& time) {
+  void try_prices(Budget& budget) {
     for (int round = 0;; ++round) {
       const double price = critical_price(arcs(), deadline_);
       if (std::ranges::count(prices_, price) > 0) return;
       prices_.push_back(price);
-      cut_off_ =
-          round == kMostPrices || time.left() == 0 || (options_.stop != nullptr && *options_.stop);
+      cut_off_ = round == kMostPrices || budget.over();
       if (cut_off_) return;
       map(
-          Objective::energy, price, time.left() / 3,
+          Objective::energy, price, budget.share(1.0 / 3),
           [&](const Front& front) { return !front.settled_at(price); },
           [&](Front& front, double bound) { front.note_bound(price, bound); });
     }
@@ -196,9 +195,12 @@ class Knapsack {
 
 }  // namespace
 
-Packing pack_within(std::span<TimedLayer> layers, const MapOptions& options, double deadline,
-                    const Countdown& time) {
-  return Knapsack(layers, options, deadline).solve(time);
+Packing pack_within(const FirstSearch& first_search, const MapOptions& options,
+                    std::vector<TimedLayer>& layers) {
+  Budget budget = budget_of(options);
+  Budget third = budget.share(1.0 / 3);
+  const double deadline = first_search(drawing_on(third, options), layers);
+  return Knapsack(layers, options, deadline).solve(budget);
 }
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

@@ -4,10 +4,9 @@
 
 #include "mapper/mapper.h"
 #include "schedule/fusion/pricing.h"
-#include "schedule/search/countdown.h"
 
 // Least energy under a deadline: a knapsack in which each layer chooses one of its mappings.
-namespace tilewright::sched {
+namespace tilewright::schedule {
 
 struct TimedLayer {
   MapRequest request;
@@ -24,8 +23,13 @@ struct Packing {
   bool cut_off = false;
 };
 
-// Gives each layer its part of the answer, judged against the mappings that take no longer.
-Packing pack_within(std::span<TimedLayer> layers, const MapOptions& options, double deadline,
-                    const Countdown& time);
+// Maps the layers for the least energy within these options, and returns the deadline for them.
+using FirstSearch =
+    std::function<double(const MapOptions& options, std::vector<TimedLayer>& layers)>;
 
-}  // namespace tilewright::sched
+// Runs `first_search` on a third of the budget, and trades energy for time with the rest. Gives
+// each layer its part of the answer, judged against the mappings that take no longer.
+Packing pack_within(const FirstSearch& first_search, const MapOptions& options,
+                    std::vector<TimedLayer>& layers);
+
+}  // namespace tilewright::schedule

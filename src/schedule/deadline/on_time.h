@@ -2,9 +2,7 @@
 
 #include "schedule/scheduler.h"
 
-namespace tilewright::sched {
-
-inline constexpr double kDefaultSeconds = 8;
+namespace tilewright::schedule {
 
 struct Trial {
   Scheduled found;
@@ -12,10 +10,10 @@ struct Trial {
 };
 
 // One search, which knows no deadline. Where energy is the aim, each cycle counts as so much more.
-Trial search_once(const Dataflow& flow, const ScheduleOptions& options, double pj_per_cycle);
+Trial search_once(const StepGraph& graph, const ScheduleOptions& options, double pj_per_cycle);
 
 // Searches at several prices of time, and splices the schedules wherever they keep the same values
 // in the same memories. Layer by layer is held to the deadline too, or else is its fastest.
-Scheduled search_on_time(const Dataflow& flow, const ScheduleOptions& options, double deadline);
+Scheduled search_on_time(const StepGraph& graph, const ScheduleOptions& options, double deadline);
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

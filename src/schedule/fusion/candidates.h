@@ -7,7 +7,7 @@
 
 // The ways in which each run of steps can be a group, with what each needs and a guess at its cost.
 // Runs of one structure share an entry, so a model of equal blocks costs little more than one.
-namespace tilewright::sched {
+namespace tilewright::schedule {
 
 // The weights that turn a cost into the one number to minimise.
 struct Goal {
@@ -50,12 +50,12 @@ struct Run {
   std::vector<Terminal> terminals;
 };
 
-class Catalog {
+class FusionCandidates {
  public:
-  Catalog(const Dataflow& flow, Scope scope, Objective objective, KernelMapper& mapper,
-          double seconds);
+  FusionCandidates(const StepGraph& graph, Scope scope, Objective objective, KernelMapper& mapper,
+                   Budget& budget);
 
-  const Dataflow& flow() const { return flow_; }
+  const StepGraph& graph() const { return graph_; }
   const Scope& scope() const { return scope_; }
   const Goal& goal() const { return goal_; }
   const std::vector<Run>& runs_from(int first) const { return runs_[first]; }
@@ -65,13 +65,13 @@ class Catalog {
   double guess(const Run& run, const Variant& variant, const std::vector<int>& homes) const;
 
  private:
-  void price_alone(KernelMapper& mapper, double seconds);
+  void price_alone(KernelMapper& mapper, Budget& budget);
   void set_goal(Objective objective);
   void add_runs_from(int first, std::map<Signature, int>& kinds);
   std::vector<Variant> find_variants(int first, const Run& run) const;
   void drop_beaten(const Run& run, std::vector<Variant>& variants) const;
 
-  const Dataflow& flow_;
+  const StepGraph& graph_;
   Scope scope_;
   Goal goal_;
   std::vector<int> step_kinds_;
@@ -82,4 +82,4 @@ class Catalog {
   std::vector<bool> found_;  // Per kind of run: whether its variants have been looked for.
 };
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

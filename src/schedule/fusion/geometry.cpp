@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 namespace {
 
 // Sums of an index are kept as disjoint ranges, and a term repeats them at its stride.
@@ -116,4 +116,4 @@ int axis_with(const Operand& operand, int dimension) {
   return index == nullptr ? kNone : static_cast<int>(index - operand.indices.data());
 }
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

@@ -8,7 +8,7 @@
 #include "core/schedule/step_graph.h"
 
 // Boxes of a layer's points, and the parts of tensors that they touch.
-namespace tilewright::sched {
+namespace tilewright::schedule {
 
 struct Range {
   Count low = 0;
@@ -61,4 +61,4 @@ bool is_plain(const Index& index);
 // The position among an operand's indices of the one with this dimension, or kNone.
 int axis_with(const Operand& operand, int dimension);
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

@@ -8,7 +8,7 @@
 #include "schedule/fusion/geometry.h"
 #include "schedule/fusion/tiling.h"
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 namespace {
 
 bool may_lie_in(const Value& value, int memory) {
@@ -17,9 +17,9 @@ bool may_lie_in(const Value& value, int memory) {
 
 class GroupBuilder {
  public:
-  GroupBuilder(const Dataflow& flow, const Decision& decision,
+  GroupBuilder(const StepGraph& graph, const Decision& decision,
                const std::function<int(int)>& home_of, Room free)
-      : flow_(flow), decision_(decision), home_of_(home_of), group_{decision} {
+      : graph_(graph), decision_(decision), home_of_(home_of), group_{decision} {
     group_.free = std::move(free);
     group_.stages.resize(decision.last - decision.first + 1);
   }
@@ -30,7 +30,7 @@ class GroupBuilder {
       if (!find_homes(stage)) return std::nullopt;
     }
     for (int stage = 0; stage < std::ssize(group_.stages); ++stage) {
-      const Step& step = flow_.steps[decision_.first + stage];
+      const Step& step = graph_.steps[decision_.first + stage];
       if (!step.opaque()) add_kernels(step, group_.stages[stage], step.layer, 0, 1);
     }
     return std::move(group_);
@@ -40,12 +40,12 @@ class GroupBuilder {
   bool cut() {
     if (decision_.loops.empty())
       return decision_.first == decision_.last && !decision_.holds_weights;
-    if (!can_fuse(flow_, decision_.first, decision_.last)) return false;
+    if (!can_fuse(graph_, decision_.first, decision_.last)) return false;
     for (const TileLoop& loop : decision_.loops) {
-      std::optional<LoopCut> inner = cut_along(flow_, decision_.first, decision_.last, loop);
+      std::optional<LoopCut> inner = cut_along(graph_, decision_.first, decision_.last, loop);
       if (!inner) return false;
       for (const LoopCut& outer : cuts_) {
-        if (!can_nest(flow_, decision_.first, outer, *inner)) return false;
+        if (!can_nest(graph_, decision_.first, outer, *inner)) return false;
       }
       for (std::size_t stage = 0; stage < group_.stages.size(); ++stage) {
         group_.stages[stage].slicings.push_back(inner->stages[stage].slicing);
@@ -56,17 +56,18 @@ class GroupBuilder {
   }
 
   int result_home(int value) const {
-    return decision_.result_memory == kNone ? flow_.values[value].offchip : decision_.result_memory;
+    return decision_.result_memory == kNone ? graph_.values[value].offchip
+                                            : decision_.result_memory;
   }
 
   bool add_result() {
-    const std::vector<int> results = newborn(flow_, decision_.last);
+    const std::vector<int> results = newborn(graph_, decision_.last);
     if (results.empty()) return decision_.result_memory == kNone;
     return std::ranges::all_of(results, [&](int id) {
-      const Value& value = flow_.values[id];
+      const Value& value = graph_.values[id];
       const int home = result_home(id);
       return may_lie_in(value, home) && (value.movable || home == value.offchip) &&
-             take(group_.free, home, block_size(flow_, id, home));
+             take(group_.free, home, block_size(graph_, id, home));
     });
   }
 
@@ -75,12 +76,12 @@ class GroupBuilder {
     for (const LoopCut& cut : cuts_) cuts.push_back(&cut);
     const bool has_sums = !cuts.empty() && cuts.back()->cuts_reduction();
     for (int s = decision_.first; s < decision_.last + (has_sums ? 1 : 0); ++s) {
-      const int id = s < decision_.last ? flow_.steps[s].accesses[0].value : flow_.steps[s].sums;
-      const Value& value = flow_.values[id];
+      const int id = s < decision_.last ? graph_.steps[s].accesses[0].value : graph_.steps[s].sums;
+      const Value& value = graph_.values[id];
       const int memory = buffer_home(value, decision_.buffer_memory);
       Block& buffer = group_.buffers.emplace_back(
           Block{id, memory, window_of(value, s - decision_.first, cuts)});
-      buffer.size = block_size(flow_, id, memory, buffer.window);
+      buffer.size = block_size(graph_, id, memory, buffer.window);
       if (!take(group_.free, memory, buffer.size)) return false;
     }
     if (has_sums) group_.stages.back().sums_home = group_.buffers.back().memory;
@@ -89,22 +90,22 @@ class GroupBuilder {
 
   bool find_homes(int index) {
     Stage& stage = group_.stages[index];
-    const Step& step = flow_.steps[decision_.first + index];
+    const Step& step = graph_.steps[decision_.first + index];
     std::vector<int> dimensions;
     for (const Slicing& slicing : stage.slicings) dimensions.push_back(slicing.dimension);
     for (int o = 0; o < std::ssize(step.accesses); ++o) {
       const int id = step.accesses[o].value;
-      const Value& value = flow_.values[id];
+      const Value& value = graph_.values[id];
       int home = value.first < decision_.first ? home_of_(id)
                  : value.first == decision_.last
                      ? result_home(id)
                      : group_.buffers[value.first - decision_.first].memory;
       const bool holds = decision_.holds_weights && home == value.offchip;
-      if (const int memory = holds ? holding_memory(flow_, step, o, dimensions) : kNone;
+      if (const int memory = holds ? holding_memory(graph_, step, o, dimensions) : kNone;
           memory != kNone) {
         home = memory;
         if (std::ranges::count(group_.held, id, &Block::value) == 0) {
-          group_.held.push_back({id, home, value.shape, block_size(flow_, id, home)});
+          group_.held.push_back({id, home, value.shape, block_size(graph_, id, home)});
           if (!take(group_.free, home, group_.held.back().size)) return false;
         }
       }
@@ -136,7 +137,7 @@ class GroupBuilder {
     }
     if (kernel.suspends) {
       kernel.layer.operands.resize(step.mapped);
-      kernel.layer.operands[0].bits = flow_.values[step.sums].bits;
+      kernel.layer.operands[0].bits = graph_.values[step.sums].bits;
     }
     kernel.problem = step.problem;
     kernel.problem.layer = kernel.layer;
@@ -145,10 +146,10 @@ class GroupBuilder {
       const auto top = std::ranges::find(step.memories, stage.home_of(kernel, o));
       kernel.problem.tops.push_back(static_cast<int>(top - step.memories.begin()));
     }
-    set_room(flow_, step, group_.free, kernel.problem);
+    set_room(graph_, step, group_.free, kernel.problem);
   }
 
-  const Dataflow& flow_;
+  const StepGraph& graph_;
   const Decision& decision_;
   const std::function<int(int)>& home_of_;
   Group group_;
@@ -157,34 +158,34 @@ class GroupBuilder {
 
 }  // namespace
 
-Room capacities_of(const Dataflow& flow) {
+Room capacities_of(const StepGraph& graph) {
   Room room;
-  for (const std::optional<Count>& arena : flow.arenas) room.push_back(arena.value_or(kUnlimited));
+  for (const std::optional<Count>& arena : graph.arenas) room.push_back(arena.value_or(kUnlimited));
   return room;
 }
 
-Homes offchip_homes(const Dataflow& flow) {
+Homes offchip_homes(const StepGraph& graph) {
   Homes homes;
-  for (const Value& value : flow.values) homes.push_back(value.offchip);
+  for (const Value& value : graph.values) homes.push_back(value.offchip);
   return homes;
 }
 
-Count block_size(const Dataflow& flow, int value, int memory, const std::vector<Count>& window) {
-  const Count elements = flow.values[value].padded(memory, window);
-  const Count unit = memory == flow.values[value].offchip ? kOffchipAlignmentBits : 8;
-  return times(ceil_div(times(elements, flow.bits_in(value, memory)), unit), unit);
+Count block_size(const StepGraph& graph, int value, int memory, const std::vector<Count>& window) {
+  const Count elements = graph.values[value].padded(memory, window);
+  const Count unit = memory == graph.values[value].offchip ? kOffchipAlignmentBits : 8;
+  return times(ceil_div(times(elements, graph.bits_in(value, memory)), unit), unit);
 }
 
-Count block_size(const Dataflow& flow, int value, int memory) {
-  return block_size(flow, value, memory, flow.values[value].shape);
+Count block_size(const StepGraph& graph, int value, int memory) {
+  return block_size(graph, value, memory, graph.values[value].shape);
 }
 
-std::vector<Room> loads_of(const Dataflow& flow, const Homes& homes) {
-  std::vector<Room> loads(flow.steps.size() + 2, Room(flow.memories.size()));
-  for (int v = 0; v < std::ssize(flow.values); ++v) {
-    const Value& value = flow.values[v];
+std::vector<Room> loads_of(const StepGraph& graph, const Homes& homes) {
+  std::vector<Room> loads(graph.steps.size() + 2, Room(graph.memories.size()));
+  for (int v = 0; v < std::ssize(graph.values); ++v) {
+    const Value& value = graph.values[v];
     if (homes[v] == kNone || value.last == kNone) continue;
-    const Count size = block_size(flow, v, homes[v]);
+    const Count size = block_size(graph, v, homes[v]);
     loads[value.first + 1][homes[v]] = plus(loads[value.first + 1][homes[v]], size);
     loads[value.last + 1][homes[v]] = plus(loads[value.last + 1][homes[v]], -size);
   }
@@ -196,10 +197,10 @@ std::vector<Room> loads_of(const Dataflow& flow, const Homes& homes) {
   return loads;
 }
 
-std::vector<int> newborn(const Dataflow& flow, int step) {
-  std::vector<int> values = flow.steps[step].opaque_writes;
-  if (!flow.steps[step].opaque()) values.push_back(flow.steps[step].accesses[0].value);
-  std::erase_if(values, [&](int value) { return flow.values[value].first != step; });
+std::vector<int> newborn(const StepGraph& graph, int step) {
+  std::vector<int> values = graph.steps[step].opaque_writes;
+  if (!graph.steps[step].opaque()) values.push_back(graph.steps[step].accesses[0].value);
+  std::erase_if(values, [&](int value) { return graph.values[value].first != step; });
   return values;
 }
 
@@ -212,9 +213,9 @@ int buffer_home(const Value& value, int buffer_memory) {
   return may_lie_in(value, buffer_memory) ? buffer_memory : value.offchip;
 }
 
-int holding_memory(const Dataflow& flow, const Step& step, int operand,
+int holding_memory(const StepGraph& graph, const Step& step, int operand,
                    const std::vector<int>& cut_dimensions) {
-  const Value& value = flow.values[step.accesses[operand].value];
+  const Value& value = graph.values[step.accesses[operand].value];
   const Operand& read = step.layer.operands[operand];
   const auto varies = [&](int dimension) { return read.index_with(dimension) != nullptr; };
   if (value.storage != Storage::constant || value.hosts.empty() ||
@@ -226,9 +227,9 @@ int holding_memory(const Dataflow& flow, const Step& step, int operand,
 }
 
 // The mapper counts an operand's whole tile in its top memory, where the value already has room.
-void set_room(const Dataflow& flow, const Step& step, const Room& free, Problem& problem) {
+void set_room(const StepGraph& graph, const Step& step, const Room& free, Problem& problem) {
   for (int m = 0; m < std::ssize(problem.memories); ++m) {
-    if (!flow.arenas[step.memories[m]]) continue;
+    if (!graph.arenas[step.memories[m]]) continue;
     Count room = free[step.memories[m]];
     for (int o = 0; o < std::ssize(problem.tops) && room != kUnlimited; ++o) {
       if (problem.tops[o] != m) continue;
@@ -241,16 +242,16 @@ void set_room(const Dataflow& flow, const Step& step, const Room& free, Problem&
   }
 }
 
-std::optional<Group> lay_out_group(const Dataflow& flow, const Decision& decision,
+std::optional<Group> lay_out_group(const StepGraph& graph, const Decision& decision,
                                    const std::function<int(int value)>& home_of, Room free) {
-  return GroupBuilder(flow, decision, home_of, std::move(free)).build();
+  return GroupBuilder(graph, decision, home_of, std::move(free)).build();
 }
 
-std::optional<Schedule> lay_out(const Dataflow& flow, const std::vector<Decision>& decisions,
+std::optional<Schedule> lay_out(const StepGraph& graph, const std::vector<Decision>& decisions,
                                 Homes homes, const Room& capacities, int* refused) {
   for (const Decision& decision : decisions) {
     for (int s = decision.first; s <= decision.last; ++s) {
-      for (const int value : newborn(flow, s)) {
+      for (const int value : newborn(graph, s)) {
         if (s < decision.last) homes[value] = kNone;
         if (s == decision.last && decision.result_memory != kNone) {
           homes[value] = decision.result_memory;
@@ -260,29 +261,45 @@ std::optional<Schedule> lay_out(const Dataflow& flow, const std::vector<Decision
   }
   Schedule schedule;
   for (int v = 0; v < std::ssize(homes); ++v) {
-    if (flow.values[v].last == kNone) homes[v] = kNone;
-    schedule.homes.push_back(
-        {v, homes[v], flow.values[v].shape, homes[v] == kNone ? 0 : block_size(flow, v, homes[v])});
+    if (graph.values[v].last == kNone) homes[v] = kNone;
+    schedule.homes.push_back({v, homes[v], graph.values[v].shape,
+                              homes[v] == kNone ? 0 : block_size(graph, v, homes[v])});
   }
-  const std::vector<Room> loads = loads_of(flow, homes);
+  const std::vector<Room> loads = loads_of(graph, homes);
   for (const Decision& decision : decisions) {
     if (refused != nullptr) *refused = static_cast<int>(schedule.groups.size());
     Room free = capacities;
-    for (int m = 0; m < flow.memory_count(); ++m) {
+    for (int m = 0; m < graph.memory_count(); ++m) {
       if (!take(free, m, loads[decision.first][m])) return std::nullopt;
     }
     std::optional<Group> group = lay_out_group(
-        flow, decision, [&](int value) { return homes[value]; }, std::move(free));
+        graph, decision, [&](int value) { return homes[value]; }, std::move(free));
     if (!group) return std::nullopt;
     schedule.groups.push_back(std::move(*group));
   }
   return schedule;
 }
 
-std::vector<Decision> layer_by_layer(const Dataflow& flow) {
+std::vector<Decision> layer_by_layer(const StepGraph& graph) {
   std::vector<Decision> decisions;
-  for (int s = 0; s < flow.step_count(); ++s) decisions.push_back({s, s});
+  for (int s = 0; s < graph.step_count(); ++s) decisions.push_back({s, s});
   return decisions;
 }
 
-}  // namespace tilewright::sched
+std::vector<TileSlot> slots_of(const StepGraph& graph, const Step& step, const Problem& problem,
+                               const Traffic& traffic) {
+  std::vector<TileSlot> slots;
+  for (int o = 0; o < step.mapped; ++o) {
+    for (const Holding& holding : traffic.operands[o]) {
+      const int memory = step.memories[holding.memory];
+      const bool in_place = holding.memory == problem.tops[o] &&
+                            holding.bits <= problem.bits_in(holding.memory, o, false);
+      if (in_place || holding.bits == 0 || holding.tile == 0) continue;
+      const int unit = graph.memories[memory].size_in_elements ? 1 : holding.bits;
+      slots.push_back({o, memory, 0, times(holding.tile, unit)});
+    }
+  }
+  return slots;
+}
+
+}  // namespace tilewright::schedule

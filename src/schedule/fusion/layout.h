@@ -4,10 +4,11 @@
 #include <optional>
 #include <vector>
 
+#include "core/mapping/traffic.h"
 #include "core/schedule/schedule.h"
 
 // From decisions to groups: their stages, buffers and kernels, without nests or offsets.
-namespace tilewright::sched {
+namespace tilewright::schedule {
 
 inline constexpr Count kOffchipAlignmentBits = 128;
 
@@ -17,19 +18,19 @@ using Room = std::vector<Count>;
 // Where each value lies, by value.
 using Homes = std::vector<int>;
 
-Room capacities_of(const Dataflow& flow);
-Homes offchip_homes(const Dataflow& flow);
+Room capacities_of(const StepGraph& graph);
+Homes offchip_homes(const StepGraph& graph);
 
 // The bits of so many elements of a value, rounded up to the memory's alignment.
-Count block_size(const Dataflow& flow, int value, int memory, const std::vector<Count>& window);
-Count block_size(const Dataflow& flow, int value, int memory);
+Count block_size(const StepGraph& graph, int value, int memory, const std::vector<Count>& window);
+Count block_size(const StepGraph& graph, int value, int memory);
 
 // For each step and the end, the bits in each memory of the values that are live as it starts.
 // A value whose home is kNone takes none.
-std::vector<Room> loads_of(const Dataflow& flow, const Homes& homes);
+std::vector<Room> loads_of(const StepGraph& graph, const Homes& homes);
 
 // The values that a step brings to life.
-std::vector<int> newborn(const Dataflow& flow, int step);
+std::vector<int> newborn(const StepGraph& graph, int step);
 
 // Takes bits from a memory, and tells whether it had them.
 bool take(Room& room, int memory, Count bits);
@@ -39,23 +40,27 @@ int buffer_home(const Value& value, int buffer_memory);
 
 // Where a group would hold a constant that lies off chip, or kNone: every tile of the step must
 // read all of it.
-int holding_memory(const Dataflow& flow, const Step& step, int operand,
+int holding_memory(const StepGraph& graph, const Step& step, int operand,
                    const std::vector<int>& cut_dimensions);
 
 // Gives each memory of a problem the size that is left to it.
-void set_room(const Dataflow& flow, const Step& step, const Room& free, Problem& problem);
+void set_room(const StepGraph& graph, const Step& step, const Room& free, Problem& problem);
 
 // `free` is what the values that are live as the group starts leave. Empty when the decision is
 // none that the steps allow, or its buffers do not fit.
-std::optional<Group> lay_out_group(const Dataflow& flow, const Decision& decision,
+std::optional<Group> lay_out_group(const StepGraph& graph, const Decision& decision,
                                    const std::function<int(int value)>& home_of, Room free);
 
 // The decisions must cover the steps in order. `homes` has the places of the constants.
 // `refused` gets the first group for which the function above fails.
-std::optional<Schedule> lay_out(const Dataflow& flow, const std::vector<Decision>& decisions,
+std::optional<Schedule> lay_out(const StepGraph& graph, const std::vector<Decision>& decisions,
                                 Homes homes, const Room& capacities, int* refused = nullptr);
 
 // Each step alone, with every value off chip.
-std::vector<Decision> layer_by_layer(const Dataflow& flow);
+std::vector<Decision> layer_by_layer(const StepGraph& graph);
 
-}  // namespace tilewright::sched
+// The room that a kernel's tiles take beside the values, each at offset 0.
+std::vector<TileSlot> slots_of(const StepGraph& graph, const Step& step, const Problem& problem,
+                               const Traffic& traffic);
+
+}  // namespace tilewright::schedule

@@ -5,7 +5,7 @@
 
 #include "schedule/fusion/geometry.h"
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 namespace {
 
 // What the readers of a value need of it in each tile.
@@ -96,12 +96,12 @@ std::vector<Span> spans_of(const Layer& layer, int dimension, const std::vector<
 
 class Cutter {
  public:
-  Cutter(const Dataflow& flow, int first, int last)
-      : flow_(flow), first_(first), needs_(last - first + 1) {}
+  Cutter(const StepGraph& graph, int first, int last)
+      : graph_(graph), first_(first), needs_(last - first + 1) {}
 
   // Records what the step covers, and what it needs of the steps before it.
   bool follow(int stage, int dimension, const std::vector<Range>& ranges, StageCut& cut) {
-    const Step& step = flow_.steps[first_ + stage];
+    const Step& step = graph_.steps[first_ + stage];
     cut.slicing = {dimension, spans_of(step.layer, dimension, ranges)};
     Count busy = 0;
     for (const Range& range : ranges) {
@@ -111,7 +111,7 @@ class Cutter {
     if (std::ssize(cut.slicing.spans) > kMostSpans) return false;
     cut.passes.reserve(step.accesses.size());
     for (int o = 0; o < std::ssize(step.accesses); ++o) {
-      const int writer = flow_.values[step.accesses[o].value].first;
+      const int writer = graph_.values[step.accesses[o].value].first;
       Need* need = o > 0 && writer >= first_ ? &needs_[writer - first_] : nullptr;
       if (step.layer.operands[o].index_with(dimension) == nullptr) {
         if (need != nullptr) return false;
@@ -135,7 +135,7 @@ class Cutter {
     const Index& index = step.layer.operands[o].indices[axis];
     Count scale = 1;
     if (need != nullptr) {
-      const auto match = match_axis(access.shape, axis, flow_.values[access.value].shape);
+      const auto match = match_axis(access.shape, axis, graph_.values[access.value].shape);
       if (!access.aligned || !match || (need->axis != kNone && need->axis != match->axis)) {
         return false;
       }
@@ -162,7 +162,7 @@ class Cutter {
     return true;
   }
 
-  const Dataflow& flow_;
+  const StepGraph& graph_;
   int first_;
   std::vector<Need> needs_;  // Per stage, of its output.
 };
@@ -172,14 +172,14 @@ bool is_halving(Count size, Count extent) {
   return extent == size;
 }
 
-std::vector<LoopCut> cuts_of(const Dataflow& flow, int first, int last) {
-  const Layer& sink = flow.steps[last].layer;
+std::vector<LoopCut> cuts_of(const StepGraph& graph, int first, int last) {
+  const Layer& sink = graph.steps[last].layer;
   std::vector<int> dimensions;
   for (const Index& index : sink.output().indices) {
     if (is_plain(index)) dimensions.push_back(index.terms[0].dimension);
   }
   for (int dimension = 0; dimension < std::ssize(sink.dimensions); ++dimension) {
-    if (can_cut_reduction(flow.steps[last], dimension)) dimensions.push_back(dimension);
+    if (can_cut_reduction(graph.steps[last], dimension)) dimensions.push_back(dimension);
   }
   std::vector<LoopCut> cuts;
   for (const int dimension : dimensions) {
@@ -191,7 +191,7 @@ std::vector<LoopCut> cuts_of(const Dataflow& flow, int first, int last) {
     }
     for (const Count size : sizes) {
       for (const bool keeps : {true, false}) {
-        std::optional<LoopCut> cut = cut_along(flow, first, last, {dimension, size, keeps});
+        std::optional<LoopCut> cut = cut_along(graph, first, last, {dimension, size, keeps});
         const bool has_halo = !cut || cut->has_halo;
         if (cut && (keeps || has_halo)) cuts.push_back(std::move(*cut));
         if (!has_halo) break;
@@ -202,11 +202,11 @@ std::vector<LoopCut> cuts_of(const Dataflow& flow, int first, int last) {
 }
 
 // Recomputing may double the work and no more, or the least memory would come at any price.
-bool is_reasonable(const Dataflow& flow, int first, const std::vector<const LoopCut*>& cuts) {
+bool is_reasonable(const StepGraph& graph, int first, const std::vector<const LoopCut*>& cuts) {
   double once = 0;
   double tiled = 0;
   for (int stage = 0; stage < std::ssize(cuts[0]->stages); ++stage) {
-    const Step& step = flow.steps[first + stage];
+    const Step& step = graph.steps[first + stage];
     std::size_t shapes = 1;
     for (const LoopCut* cut : cuts) shapes *= cut->stages[stage].slicing.spans.size();
     if (shapes > kMostShapes) return false;
@@ -225,14 +225,14 @@ Count LoopCut::tiles() const {
   return tiles;
 }
 
-void for_each_tiling(const Dataflow& flow, int first, int last,
+void for_each_tiling(const StepGraph& graph, int first, int last,
                      const std::function<void(const std::vector<const LoopCut*>&)>& visit) {
-  const std::vector<LoopCut> cuts = cuts_of(flow, first, last);
+  const std::vector<LoopCut> cuts = cuts_of(graph, first, last);
   const auto offer = [&](const std::vector<const LoopCut*>& loops) {
-    if (is_reasonable(flow, first, loops)) visit(loops);
+    if (is_reasonable(graph, first, loops)) visit(loops);
   };
   const auto halves = [&](const LoopCut& cut) {
-    return is_halving(cut.loop.size, flow.steps[last].layer.dimensions[cut.loop.dimension].size);
+    return is_halving(cut.loop.size, graph.steps[last].layer.dimensions[cut.loop.dimension].size);
   };
   for (auto outer = cuts.begin(); outer != cuts.end(); ++outer) {
     offer({&*outer});
@@ -241,7 +241,7 @@ void for_each_tiling(const Dataflow& flow, int first, int last,
       // Where whole rows are kept, recomputing along them saves nothing.
       const bool pointless = outer->has_halo && outer->loop.keeps_halo && !inner->loop.keeps_halo;
       if (inner->loop.dimension == outer->loop.dimension || !halves(*inner) || pointless) continue;
-      if (can_nest(flow, first, *outer, *inner)) offer({&*outer, &*inner});
+      if (can_nest(graph, first, *outer, *inner)) offer({&*outer, &*inner});
     }
   }
 }
@@ -256,18 +256,19 @@ double repeats_of(const Step& step, int stage, const std::vector<const LoopCut*>
   return repeats;
 }
 
-bool can_fuse(const Dataflow& flow, int first, int last) {
+bool can_fuse(const StepGraph& graph, int first, int last) {
   if (last <= first || last - first >= kMostStepsInGroup) return false;
   for (int s = first; s <= last; ++s) {
-    if (flow.steps[s].opaque()) return false;
-    const Value& output = flow.values[flow.steps[s].accesses[0].value];
+    if (graph.steps[s].opaque()) return false;
+    const Value& output = graph.values[graph.steps[s].accesses[0].value];
     if (output.first != s || (s < last && (!output.movable || output.last > last))) return false;
   }
   return true;
 }
 
-std::optional<LoopCut> cut_along(const Dataflow& flow, int first, int last, const TileLoop& loop) {
-  const Step& sink = flow.steps[last];
+std::optional<LoopCut> cut_along(const StepGraph& graph, int first, int last,
+                                 const TileLoop& loop) {
+  const Step& sink = graph.steps[last];
   const int axis = axis_with(sink.layer.output(), loop.dimension);
   const Count extent = sink.layer.dimensions[loop.dimension].size;
   if ((axis == kNone && !can_cut_reduction(sink, loop.dimension)) || loop.size >= extent ||
@@ -280,9 +281,9 @@ std::optional<LoopCut> cut_along(const Dataflow& flow, int first, int last, cons
     result.ranges.push_back({low, std::min(extent, low + loop.size)});
   }
   LoopCut cut{loop, std::vector<StageCut>(last - first + 1)};
-  Cutter cutter(flow, first, last);
+  Cutter cutter(graph, first, last);
   for (int stage = last - first; stage >= 0; --stage) {
-    const Step& step = flow.steps[first + stage];
+    const Step& step = graph.steps[first + stage];
     const Need& need = stage == last - first ? result : cutter.need(stage);
     StageCut& own = cut.stages[stage];
     own.axis = need.axis;
@@ -299,10 +300,10 @@ std::optional<LoopCut> cut_along(const Dataflow& flow, int first, int last, cons
   return cut;
 }
 
-bool can_nest(const Dataflow& flow, int first, const LoopCut& outer, const LoopCut& inner) {
+bool can_nest(const StepGraph& graph, int first, const LoopCut& outer, const LoopCut& inner) {
   if (outer.cuts_reduction()) return false;
   for (std::size_t stage = 0; stage < outer.stages.size(); ++stage) {
-    for (const Operand& operand : flow.steps[first + stage].layer.operands) {
+    for (const Operand& operand : graph.steps[first + stage].layer.operands) {
       const Index* index = operand.index_with(outer.stages[stage].slicing.dimension);
       if (index != nullptr && index == operand.index_with(inner.stages[stage].slicing.dimension)) {
         return false;
@@ -323,4 +324,4 @@ std::vector<Count> window_of(const Value& value, int stage,
   return window;
 }
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

@@ -12,7 +12,7 @@
 // writer covers the ranges of all its readers. Loops over tiles are independent of one another, so
 // each is worked out alone. The innermost loop may instead cut what the last step reduces, which
 // then adds up its result over all the tiles of that loop.
-namespace tilewright::sched {
+namespace tilewright::schedule {
 
 inline constexpr int kMostStepsInGroup = 24;
 inline constexpr Count kMostTilesInLoop = 1024;
@@ -20,7 +20,7 @@ inline constexpr int kMostSpans = 12;
 inline constexpr int kMostShapes = 36;  // Of the tiles of one step.
 
 // Whether the steps can be a group: every one but the last writes for the group alone.
-bool can_fuse(const Dataflow& flow, int first, int last);
+bool can_fuse(const StepGraph& graph, int first, int last);
 
 // A step's part in one loop.
 struct StageCut {
@@ -43,13 +43,13 @@ struct LoopCut {
 };
 
 // Empty where a step cannot follow the loop, or a limit above is passed.
-std::optional<LoopCut> cut_along(const Dataflow& flow, int first, int last, const TileLoop& loop);
+std::optional<LoopCut> cut_along(const StepGraph& graph, int first, int last, const TileLoop& loop);
 
 // Whether the two loops cut different axes of everything, and the outer one no reduction.
-bool can_nest(const Dataflow& flow, int first, const LoopCut& outer, const LoopCut& inner);
+bool can_nest(const StepGraph& graph, int first, const LoopCut& outer, const LoopCut& inner);
 
 // Calls `visit` with the loops of each way to tile these steps that the search considers.
-void for_each_tiling(const Dataflow& flow, int first, int last,
+void for_each_tiling(const StepGraph& graph, int first, int last,
                      const std::function<void(const std::vector<const LoopCut*>&)>& visit);
 
 // How many times over a stage does its work.
@@ -60,4 +60,4 @@ double repeats_of(const Step& step, int stage, const std::vector<const LoopCut*>
 std::vector<Count> window_of(const Value& value, int stage,
                              const std::vector<const LoopCut*>& cuts);
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

@@ -9,7 +9,7 @@
 
 #include "schedule/fusion/geometry.h"
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 namespace {
 
 Count elements_of(const Network& network, int tensor) {
@@ -144,4 +144,4 @@ std::vector<Copy> copies_of(const Network& network, const Operator& op) {
   return copies;
 }
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

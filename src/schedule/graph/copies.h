@@ -5,7 +5,7 @@
 #include "core/workload/network.h"
 
 // Operators that only move data, as layers whose operands name their tensors.
-namespace tilewright::sched {
+namespace tilewright::schedule {
 
 // "STRIDED_SLICE" and "StridedSlice" are both "stridedslice".
 std::string kind_of(const Operator& op);
@@ -21,4 +21,4 @@ struct Copy {
 // One for each output, or none unless the operator is known to move data and no more.
 std::vector<Copy> copies_of(const Network& network, const Operator& op);
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

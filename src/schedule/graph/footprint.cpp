@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "model/figures.h"
+#include "model/link/link_rules.h"
 #include "model/traffic/capacity.h"
 #include "schedule/fusion/geometry.h"
 
@@ -68,7 +69,7 @@ class Footprint {
 
   double elements_of(int tensor) const {
     const auto& shape = network_.tensors[tensor].shape;
-    return shape ? static_cast<double>(sched::product_of(*shape)) : 0;
+    return shape ? static_cast<double>(schedule::product_of(*shape)) : 0;
   }
 
   void add_operator(const Operator& op) {
@@ -185,7 +186,7 @@ void require_room(const Network& network, const Architecture& chip) {
     const Memory* top = top_of(chip, role);
     return top == nullptr || top->size != kUnlimited;
   };
-  if (chip.assume.reloads_each_layer || std::ranges::none_of(kRoles, limited)) return;
+  if (reloads_each_layer(chip) || std::ranges::none_of(kRoles, limited)) return;
   Footprint(network, chip).require_room();
 }
 

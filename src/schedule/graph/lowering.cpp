@@ -8,14 +8,15 @@
 #include <utility>
 
 #include "model/energy/energy.h"
+#include "model/link/link_rules.h"
 #include "schedule/fusion/geometry.h"
 #include "schedule/graph/copies.h"
 #include "schedule/graph/temporaries.h"
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 namespace {
 
-void add_memories(const Architecture& chip, Dataflow& flow) {
+void add_memories(const Architecture& chip, StepGraph& graph) {
   std::vector<std::string> arrays;
   for (const Level& level : chip.levels) {
     if (const auto* array = std::get_if<Array>(&level); array != nullptr && array->size > 1) {
@@ -26,16 +27,16 @@ void add_memories(const Architecture& chip, Dataflow& flow) {
     const bool single = std::ranges::all_of(arrays, [&](const std::string& array) {
       return std::ranges::count(memory->shared_across, array) > 0;
     });
-    flow.memories.push_back(*memory);
-    flow.arenas.emplace_back();
-    if (single && !memory->size_in_elements) flow.arenas.back() = memory->room();
+    graph.memories.push_back(*memory);
+    graph.arenas.emplace_back();
+    if (single && !memory->size_in_elements) graph.arenas.back() = memory->room();
   }
   for (const SideUnit& unit : chip.units) {
     for (const Level& level : unit.levels) {
-      if (const auto* memory = std::get_if<Memory>(&level)) flow.memories.push_back(*memory);
+      if (const auto* memory = std::get_if<Memory>(&level)) graph.memories.push_back(*memory);
     }
   }
-  flow.arenas.resize(flow.memories.size());
+  graph.arenas.resize(graph.memories.size());
 }
 
 // The extents by which an operand's indices address a tensor. A layer may stop short of the end of
@@ -83,9 +84,9 @@ class Lowering {
         value_of_(network.tensors.size(), kNone),
         readers_(network.tensors.size()),
         lowered_(network.subgraphs.size()) {
-    add_memories(chip, flow_);
-    flow_.free_fusions = false;
-    flow_.timed = chip.assume.timing != TimingModel::compute;
+    add_memories(chip, graph_);
+    graph_.free_fusions = false;
+    graph_.timed = transfers_take_time(chip);
     for (const Subgraph& graph : network.subgraphs) {
       for (const int output : graph.outputs) results_.insert(output);
       for (const Operator& op : graph.operators) {
@@ -96,25 +97,25 @@ class Lowering {
     }
   }
 
-  Dataflow run() && {
+  StepGraph run() && {
     for (int graph = 0; graph < std::ssize(network_.subgraphs); ++graph) add_graph(graph);
     if (!network_.subgraphs.empty()) {
       for (const int output : network_.subgraphs[0].outputs) {
-        if (output >= 0) flow_.values[value_of(output)].last = kMaxSteps;
+        if (output >= 0) graph_.values[value_of(output)].last = kMaxSteps;
       }
     }
-    for (Value& value : flow_.values) {
+    for (Value& value : graph_.values) {
       if (value.offchip == kNone) value.offchip = top_of(Role::input);
     }
-    settle_values(flow_);
-    return std::move(flow_);
+    settle_values(graph_);
+    return std::move(graph_);
   }
 
  private:
   int top_of(Role role) const {
-    const auto top = std::ranges::find_if(flow_.memories,
+    const auto top = std::ranges::find_if(graph_.memories,
                                           [&](const Memory& memory) { return memory.holds[role]; });
-    return top == flow_.memories.end() ? 0 : static_cast<int>(top - flow_.memories.begin());
+    return top == graph_.memories.end() ? 0 : static_cast<int>(top - graph_.memories.begin());
   }
 
   int add_value(Value value) {
@@ -122,8 +123,8 @@ class Lowering {
     for (int n = 2; !names_.insert(value.name).second; ++n) {
       value.name = fmt::format("{}#{}", stem, n);
     }
-    flow_.values.push_back(std::move(value));
-    return static_cast<int>(flow_.values.size()) - 1;
+    graph_.values.push_back(std::move(value));
+    return static_cast<int>(graph_.values.size()) - 1;
   }
 
   int value_of(int tensor) {
@@ -137,11 +138,11 @@ class Lowering {
   }
 
   void add_step(Step step) {
-    if (flow_.step_count() + 1 >= kMaxSteps) {
+    if (graph_.step_count() + 1 >= kMaxSteps) {
       throw BadInput({}, fmt::format("the workload has {} steps or more", format_count(kMaxSteps)),
                      "schedule a part of it");
     }
-    flow_.steps.push_back(std::move(step));
+    graph_.steps.push_back(std::move(step));
   }
 
   // A copy follows its source's writer at once, so that it parts no later run of steps.
@@ -152,16 +153,16 @@ class Lowering {
       return step.opaque() ? std::ranges::count(step.opaque_writes, source) > 0
                            : step.accesses[0].value == source;
     };
-    const auto end = flow_.steps.rend() - graph_start_;
-    const auto writer = std::find_if(flow_.steps.rbegin(), end, writes);
-    if (writer != end) std::rotate(writer.base(), flow_.steps.end() - 1, flow_.steps.end());
+    const auto end = graph_.steps.rend() - graph_start_;
+    const auto writer = std::find_if(graph_.steps.rbegin(), end, writes);
+    if (writer != end) std::rotate(writer.base(), graph_.steps.end() - 1, graph_.steps.end());
   }
 
   // A callee's steps count once, where it is first called.
   void add_graph(int graph) {
     if (lowered_[graph]) return;
     lowered_[graph] = true;
-    const int outer_start = std::exchange(graph_start_, flow_.step_count());
+    const int outer_start = std::exchange(graph_start_, graph_.step_count());
     for (const Operator& op : network_.subgraphs[graph].operators) add_operator(op);
     graph_start_ = outer_start;
   }
@@ -231,18 +232,18 @@ class Lowering {
         if (value_of_[input] == kNone) entry.opaque_writes.push_back(value_of(input));
       }
     }
-    const int outside = static_cast<int>(flow_.values.size());
+    const int outside = static_cast<int>(graph_.values.size());
     add_step(std::move(entry));
-    const int start = flow_.step_count();
+    const int start = graph_.step_count();
     for (const int callee : op.calls) {
       add_graph(callee);
       for (const int output : network_.subgraphs[callee].outputs) {
         caller.opaque_reads.push_back(value_of(output));
       }
     }
-    for (int s = start; s < flow_.step_count(); ++s) {
-      std::vector<int> used = flow_.steps[s].opaque_reads;
-      for (const Access& access : flow_.steps[s].accesses) used.push_back(access.value);
+    for (int s = start; s < graph_.step_count(); ++s) {
+      std::vector<int> used = graph_.steps[s].opaque_reads;
+      for (const Access& access : graph_.steps[s].accesses) used.push_back(access.value);
       std::ranges::copy_if(used, std::back_inserter(caller.opaque_reads),
                            [&](int value) { return value < outside; });
     }
@@ -312,7 +313,7 @@ class Lowering {
       view = unpad(*pad->second, layer, operand);
     }
     const int id = operand.tensor < 0 ? temporary_for(layer, operand) : value_of(operand.tensor);
-    Value& value = flow_.values[id];
+    Value& value = graph_.values[id];
     const std::vector<Count> own = extents_of(layer, operand);
     if (!view && operand.tensor >= 0 && network_.tensors[operand.tensor].shape) {
       view = view_within(own, *network_.tensors[operand.tensor].shape);
@@ -330,7 +331,7 @@ class Lowering {
 
   // Layers know a value's width better than its tensor does, whose type the chip may override.
   void note_use(int id, const Operand& operand) {
-    Value& value = flow_.values[id];
+    Value& value = graph_.values[id];
     value.bits = sized_.insert(id).second ? operand.bits : std::max(value.bits, operand.bits);
     value.roles[operand.role] = true;
     if (value.offchip != kNone) return;
@@ -375,8 +376,8 @@ class Lowering {
       Operand& operand = layer.operands[o];
       Access& access = step.accesses[o] = access_for(layer, operand);
       note_use(access.value, operand);
-      if (flow_.values[access.value].offchip == top_of(operand.role)) continue;
-      flow_.values[access.value].roles[operand.role] = false;
+      if (graph_.values[access.value].offchip == top_of(operand.role)) continue;
+      graph_.values[access.value].roles[operand.role] = false;
       Step copy = relay(layer, operand, access);
       if (o == 0) {
         after = std::move(copy);
@@ -386,10 +387,10 @@ class Lowering {
     }
     temporaries_.end_layer();
     for (const Memory& memory : step.problem.memories) {
-      const auto place = std::ranges::find(flow_.memories, memory.name, &Memory::name);
-      step.memories.push_back(static_cast<int>(place - flow_.memories.begin()));
+      const auto place = std::ranges::find(graph_.memories, memory.name, &Memory::name);
+      step.memories.push_back(static_cast<int>(place - graph_.memories.begin()));
     }
-    flow_.leakage_pj = std::max(flow_.leakage_pj, leakage_per_cycle(step.problem, {}));
+    graph_.leakage_pj = std::max(graph_.leakage_pj, leakage_per_cycle(step.problem, {}));
     step.layer = layer;
     add_step(std::move(step));
     if (after) add_step(std::move(*after));
@@ -401,14 +402,14 @@ class Lowering {
       const int id = value_of(operand.tensor);
       step.accesses.push_back({id, extents_of(step.layer, operand), copy.aligned});
     }
-    flow_.values[step.accesses[0].value].bits = flow_.values[step.accesses[1].value].bits;
+    graph_.values[step.accesses[0].value].bits = graph_.values[step.accesses[1].value].bits;
     add_step(std::move(step));
   }
 
   const Network& network_;
   const Architecture& chip_;
   const LayerConstraints& constraints_;
-  Dataflow flow_;
+  StepGraph graph_;
   std::vector<int> value_of_;                          // Per tensor.
   std::vector<std::vector<const Operator*>> readers_;  // Per tensor.
   std::vector<bool> lowered_;                          // Per subgraph.
@@ -422,9 +423,9 @@ class Lowering {
 
 }  // namespace
 
-Dataflow lower(const Network& network, const Architecture& chip,
-               const LayerConstraints& constraints) {
+StepGraph lower(const Network& network, const Architecture& chip,
+                const LayerConstraints& constraints) {
   return Lowering(network, chip, constraints).run();
 }
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

@@ -4,7 +4,7 @@
 
 #include "core/schedule/step_graph.h"
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 
 inline constexpr int kMaxSteps = 20'000;
 
@@ -13,14 +13,14 @@ using LayerConstraints = std::function<Constraints(const Problem&)>;
 
 // The steps of a network in its own order, with views merged, explicit padding folded into its
 // readers, and a copy wherever data must move. Nothing rides yet. Throws BadInput.
-Dataflow lower(const Network& network, const Architecture& chip,
-               const LayerConstraints& constraints = {});
+StepGraph lower(const Network& network, const Architecture& chip,
+                const LayerConstraints& constraints = {});
 
-// The same with every elementwise layer that can do so riding on the step that feeds it, and
+// The graph with every elementwise layer that can do so riding on the step that feeds it, and
 // with a value for the sums of each product.
-Dataflow with_free_fusions(Dataflow flow);
+StepGraph with_free_fusions(StepGraph graph);
 
 // Sets each value's life and the memories that may host it, from the steps.
-void settle_values(Dataflow& flow);
+void settle_values(StepGraph& graph);
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

@@ -4,7 +4,7 @@
 #include <bit>
 #include <map>
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 namespace {
 
 void sign_list(const auto& numbers, Signature& signature) {
@@ -62,20 +62,20 @@ int NestKinds::of(const Step& step) {
   return kinds_.try_emplace(std::move(signature), kinds_.size()).first->second;
 }
 
-std::vector<int> step_kinds(const Dataflow& flow) {
+std::vector<int> step_kinds(const StepGraph& graph) {
   NestKinds nests;
   std::map<Signature, int> known;
   std::vector<int> kinds;
-  for (const Step& step : flow.steps) {
+  for (const Step& step : graph.steps) {
     Signature signature{nests.of(step), step.mapped};
-    for (const double riding : {step.rider_pj, step.rider_cycles, step.side_cycles}) {
+    for (const double riding : {step.epilogue_pj, step.epilogue_cycles, step.side_cycles}) {
       signature.push_back(std::bit_cast<Count>(riding));
     }
     if (step.opaque()) signature.push_back(std::ssize(kinds));
     sign_einsum(step.layer, signature);
     sign_shape(step.layer, signature);
     for (const Access& access : step.accesses) {
-      const Value& value = flow.values[access.value];
+      const Value& value = graph.values[access.value];
       signature.insert(signature.end(),
                        {access.aligned, value.bits, value.offchip, value.movable,
                         static_cast<Count>(value.storage), value.first == std::ssize(kinds)});
@@ -93,4 +93,4 @@ std::vector<int> step_kinds(const Dataflow& flow) {
   return kinds;
 }
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

@@ -5,7 +5,7 @@
 
 #include "core/schedule/step_graph.h"
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 
 // Numbers that are equal for equal things, as keys of caches.
 using Signature = std::vector<Count>;
@@ -25,6 +25,6 @@ class NestKinds {
 
 // A number for each step, the same for steps that differ in nothing but names, and which values
 // they use.
-std::vector<int> step_kinds(const Dataflow& flow);
+std::vector<int> step_kinds(const StepGraph& graph);
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 
 void Temporaries::add(int value, const std::string& operand, Count elements) {
   entries_.push_back({value, operand, elements});
@@ -31,4 +31,4 @@ void Temporaries::end_layer() {
   for (Entry& entry : entries_) entry.taken = false;
 }
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

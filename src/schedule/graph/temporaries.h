@@ -5,7 +5,7 @@
 
 #include "core/schedule/step_graph.h"
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 
 // The values that the layers of one operator hand to one another. Their operands name no tensor,
 // so a reader is matched to its writer by name, or else by size.
@@ -29,4 +29,4 @@ class Temporaries {
   std::vector<Entry> entries_;  // In the order of writing.
 };
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

@@ -3,13 +3,13 @@
 
 #include "schedule/graph/lowering.h"
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 namespace {
 
-bool can_host(const Dataflow& flow, const Step& step, int operand, int memory) {
+bool can_host(const StepGraph& graph, const Step& step, int operand, int memory) {
   if (operand >= step.mapped) return true;
   const Operand& held = step.layer.operands[operand];
-  const Memory& host = flow.memories[memory];
+  const Memory& host = graph.memories[memory];
   const auto bypasses = [&](const MemoryRule& rule) {
     return rule.memory == host.name && (std::ranges::count(rule.bypass, held.name) > 0 ||
                                         std::ranges::count(rule.bypass, name_of(held.role)) > 0);
@@ -24,23 +24,23 @@ struct Uses {
   bool opaque = false;
 };
 
-void find_lives(Dataflow& flow, std::vector<Uses>& uses) {
+void find_lives(StepGraph& graph, std::vector<Uses>& uses) {
   const auto use = [&](int step, int id, bool written) {
-    Value& value = flow.values[id];
+    Value& value = graph.values[id];
     value.last = std::max(value.last, step);
     if (written && uses[id].writes++ == 0 && uses[id].first_read > step) value.first = step;
     if (!written) uses[id].first_read = std::min(uses[id].first_read, step);
   };
-  for (int s = 0; s < flow.step_count(); ++s) {
-    const Step& step = flow.steps[s];
+  for (int s = 0; s < graph.step_count(); ++s) {
+    const Step& step = graph.steps[s];
     for (int o = static_cast<int>(step.accesses.size()) - 1; o >= 0; --o) {
       use(s, step.accesses[o].value, o == 0);
-      std::erase_if(flow.values[step.accesses[o].value].hosts,
-                    [&](int memory) { return !can_host(flow, step, o, memory); });
+      std::erase_if(graph.values[step.accesses[o].value].hosts,
+                    [&](int memory) { return !can_host(graph, step, o, memory); });
     }
     if (step.sums != kNone) {
-      std::erase_if(flow.values[step.sums].hosts,
-                    [&](int memory) { return !can_host(flow, step, 0, memory); });
+      std::erase_if(graph.values[step.sums].hosts,
+                    [&](int memory) { return !can_host(graph, step, 0, memory); });
     }
     for (const bool written : {false, true}) {
       for (const int value : written ? step.opaque_writes : step.opaque_reads) {
@@ -52,13 +52,13 @@ void find_lives(Dataflow& flow, std::vector<Uses>& uses) {
 }
 
 // The first layer that sees a value in its own shape decides how each memory stores it.
-void find_layouts(Dataflow& flow) {
-  std::vector<std::vector<bool>> decided(flow.values.size());
+void find_layouts(StepGraph& graph) {
+  std::vector<std::vector<bool>> decided(graph.values.size());
   const auto decide = [&](int id, const Step& step, int operand, bool partial) {
-    Value& value = flow.values[id];
+    Value& value = graph.values[id];
     if (value.shape != step.accesses[operand].shape) return;
-    value.stored.resize(flow.memories.size());
-    decided[id].resize(flow.memories.size());
+    value.stored.resize(graph.memories.size());
+    decided[id].resize(graph.memories.size());
     for (int m = 0; m < std::ssize(step.memories); ++m) {
       if (decided[id][step.memories[m]]) continue;
       decided[id][step.memories[m]] = true;
@@ -66,7 +66,7 @@ void find_layouts(Dataflow& flow) {
                                         step.problem.packed_in(m, operand, partial)};
     }
   };
-  for (const Step& step : flow.steps) {
+  for (const Step& step : graph.steps) {
     if (step.problem.arrangements.empty()) continue;
     for (int o = 0; o < step.mapped; ++o) decide(step.accesses[o].value, step, o, false);
     if (step.sums != kNone) decide(step.sums, step, 0, true);
@@ -75,24 +75,24 @@ void find_layouts(Dataflow& flow) {
 
 }  // namespace
 
-void settle_values(Dataflow& flow) {
-  const int end = flow.step_count();
-  for (Value& value : flow.values) {
+void settle_values(StepGraph& graph) {
+  const int end = graph.step_count();
+  for (Value& value : graph.values) {
     const bool outlives = value.last >= end || value.storage != Storage::activation;
     value.first = kNone;
     value.last = outlives ? end : kNone;
     value.hosts.clear();
-    for (int m = value.offchip + 1; m < flow.memory_count(); ++m) {
-      const RoleSet& holds = flow.memories[m].holds;
+    for (int m = value.offchip + 1; m < graph.memory_count(); ++m) {
+      const RoleSet& holds = graph.memories[m].holds;
       const bool suits = value.roles != RoleSet{} || holds[Role::input];
-      if (flow.arenas[m] && suits) value.hosts.push_back(m);
+      if (graph.arenas[m] && suits) value.hosts.push_back(m);
     }
   }
-  std::vector<Uses> uses(flow.values.size());
-  find_lives(flow, uses);
-  find_layouts(flow);
+  std::vector<Uses> uses(graph.values.size());
+  find_lives(graph, uses);
+  find_layouts(graph);
   for (std::size_t v = 0; v < uses.size(); ++v) {
-    Value& value = flow.values[v];
+    Value& value = graph.values[v];
     if (value.storage != Storage::activation) value.first = kNone;
     if (uses[v].opaque) value.hosts.clear();
     value.movable = value.first != kNone && value.last < end && value.last > value.first &&
@@ -100,4 +100,4 @@ void settle_values(Dataflow& flow) {
   }
 }
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

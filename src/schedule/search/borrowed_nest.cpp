@@ -5,7 +5,7 @@
 #include "model/traffic/traffic.h"
 #include "model/validity.h"
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 namespace {
 
 // Arrays keep what they can, and then the inner loops. Returns what is left of each dimension.
@@ -70,4 +70,4 @@ std::optional<MappedLayer> borrow_nest(const MapRequest& request, const MapOptio
   }
 }
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

@@ -4,7 +4,7 @@
 
 #include "mapper/mapper.h"
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 
 // A mapping at once, with no search and no bound: the nest of the same einsum at other sizes, cut
 // down or extended to this one. Its operands may have started further out. Empty where the result
@@ -12,4 +12,4 @@ namespace tilewright::sched {
 std::optional<MappedLayer> borrow_nest(const MapRequest& request, const MapOptions& options,
                                        Nest nest);
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

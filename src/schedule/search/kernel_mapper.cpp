@@ -6,10 +6,9 @@
 
 #include "schedule/deadline/deadline.h"
 #include "schedule/search/borrowed_nest.h"
-#include "schedule/search/countdown.h"
 #include "search/threads.h"
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 namespace {
 
 bool within(const Room& part, const Room& whole) {
@@ -17,29 +16,24 @@ bool within(const Room& part, const Room& whole) {
 }
 
 // Leaves the output's top memory only what is free, so that whatever the mapper puts there fits.
-void withhold_output(const Dataflow& flow, const Step& step, const Room& free, Problem& problem) {
+void withhold_output(const StepGraph& graph, const Step& step, const Room& free, Problem& problem) {
   const int top = problem.tops[0];
   problem.tops[0] = kNone;
-  set_room(flow, step, free, problem);
+  set_room(graph, step, free, problem);
   problem.tops[0] = top;
 }
 
-// A search that its time limit cuts short before any answer says nothing about the kernel, so it
-// is run again with more. Sets `refuted` before it throws Infeasible, if no mapping exists.
-MappedLayer map_at_least_once(const MapRequest& request, MapOptions options, bool& refuted) {
-  constexpr double kLeastRetrySeconds = 0.1;
-  constexpr double kMostRetrySeconds = 30;
-  while (true) {
-    const double seconds = options.time_limit.value();
-    const Countdown time(seconds);
-    try {
-      return map_layers({&request, 1}, options).front();
-    } catch (const Infeasible&) {
-      const bool stopped = options.stop != nullptr && *options.stop;
-      refuted = time.left() > 0 && !stopped;
-      if (refuted || stopped || seconds >= kMostRetrySeconds) throw;
-    }
-    options.time_limit = std::max(kLeastRetrySeconds, 4 * seconds);
+// A search that its budget cuts short before any answer says nothing about the kernel, so it is run
+// again with more.
+MapOutcome map_at_least_once(const MapRequest& request, const MapOptions& options, Budget& budget,
+                             double amount) {
+  constexpr double kLeastRetry = 0.1 * kWorkPerSecond;
+  constexpr double kMostRetry = 30 * kWorkPerSecond;
+  for (;; amount = std::max(kLeastRetry, 4 * amount)) {
+    Budget own = budget.overdraft(amount);
+    MapOutcome outcome = map_each({&request, 1}, drawing_on(own, options)).front();
+    if (outcome.status() != Status::unknown || budget.stopped() || amount >= kMostRetry)
+      return outcome;
   }
 }
 
@@ -53,34 +47,18 @@ struct KernelMapper::Job {
   double operations = 0;  // Over all runs of the kernel.
 };
 
-std::vector<TileSlot> slots_of(const Dataflow& flow, const Step& step, const Problem& problem,
-                               const Traffic& traffic) {
-  std::vector<TileSlot> slots;
-  for (int o = 0; o < step.mapped; ++o) {
-    for (const Holding& holding : traffic.operands[o]) {
-      const int memory = step.memories[holding.memory];
-      const bool in_place = holding.memory == problem.tops[o] &&
-                            holding.bits <= problem.bits_in(holding.memory, o, false);
-      if (in_place || holding.bits == 0 || holding.tile == 0) continue;
-      const int unit = flow.memories[memory].size_in_elements ? 1 : holding.bits;
-      slots.push_back({o, memory, 0, times(holding.tile, unit)});
-    }
-  }
-  return slots;
-}
-
-KernelMapper::KernelMapper(const Dataflow& flow, MapOptions options, double pj_per_cycle,
+KernelMapper::KernelMapper(const StepGraph& graph, MapOptions options, double pj_per_cycle,
                            std::function<void(int)> progress)
     : options_(std::move(options)),
       pj_per_cycle_(pj_per_cycle),
       progress_(std::move(progress)),
-      capacities_(capacities_of(flow)) {
-  for (const Value& value : flow.values) {
+      capacities_(capacities_of(graph)) {
+  for (const Value& value : graph.values) {
     if (value.storage == Storage::activation) capacities_[value.offchip] = kUnlimited;
   }
 }
 
-const KernelMapper::Attempt* KernelMapper::settle(const Dataflow& flow, const Step& step,
+const KernelMapper::Attempt* KernelMapper::settle(const StepGraph& graph, const Step& step,
                                                   const Kernel& kernel, const Room& free,
                                                   std::vector<Job>& jobs, double& bound) {
   const int kind = kinds_.of(step);
@@ -95,7 +73,7 @@ const KernelMapper::Attempt* KernelMapper::settle(const Dataflow& flow, const St
                                      {kind}});
     sign_shape(step.problem.layer, job.family);
     job.operations = static_cast<double>(kernel.runs) * static_cast<double>(kernel.layer.points());
-    (cautious ? withhold_output : set_room)(flow, step, room, job.request.problem);
+    (cautious ? withhold_output : set_room)(graph, step, room, job.request.problem);
     charge_for_time(job.request.problem, pj_per_cycle_);
     return nullptr;
   };
@@ -109,7 +87,7 @@ const KernelMapper::Attempt* KernelMapper::settle(const Dataflow& flow, const St
     if (!within(room, attempt.free) || (attempt.cautious && !tried)) continue;
     if (!attempt.done) return nullptr;
     if (!attempt.cautious && attempt.best) bound = std::max(bound, attempt.best->lower_bound);
-    if (!attempt.cautious && attempt.refuted) bound = std::numeric_limits<double>::infinity();
+    if (!attempt.cautious && attempt.refuted()) bound = std::numeric_limits<double>::infinity();
     if (!attempt.best || within(attempt.need, room)) return &attempt;
     if (attempt.free == room && attempt.cautious) return &attempt;
     tried = tried || attempt.free == room;
@@ -117,32 +95,26 @@ const KernelMapper::Attempt* KernelMapper::settle(const Dataflow& flow, const St
   return start(room, tried);
 }
 
-// Unless `all`, it starts no search once the time is up.
-void KernelMapper::search(std::vector<Job>& jobs, double seconds, bool all) {
+// Unless `all`, it starts no search once the budget is spent.
+void KernelMapper::search(std::vector<Job>& jobs, Budget budget, bool all) {
   const int threads = usable_threads(options_.threads);
-  const Countdown time(seconds);
   std::vector<Job*> open;
   for (Job& job : jobs) {
     if (!job.attempt->done) open.push_back(&job);
   }
   const int count = static_cast<int>(open.size());
-  const auto late = [&] {
-    return time.left() == 0 || (options_.stop != nullptr && *options_.stop);
-  };
+  const double sharers = 4.0 * budget.sharers(threads);
   std::atomic<int> next = 0;
   const auto work = [&] {
-    for (int i = next++; i < count && (all || !late()); i = next++) {
+    for (int i = next++; i < count && (all || !budget.over()); i = next++) {
       MapOptions options = options_;
       options.threads = std::max(1, threads / count);
       // Most searches end at once, so one may take several times its even share.
-      options.time_limit =
-          time.left() * std::min(1.0, 4.0 * threads / (count - i + (4.0 * threads)));
+      const double amount = budget.left() * sharers / (count - i + sharers);
+      MapOutcome outcome = map_at_least_once(open[i]->request, options, budget, amount);
       Attempt& attempt = *open[i]->attempt;
-      try {
-        attempt.best = map_at_least_once(open[i]->request, options, attempt.refuted);
-      } catch (const Infeasible& failure) {
-        attempt.failure = failure;
-      }
+      attempt.best = std::move(outcome.answer);
+      attempt.failure = std::move(outcome.failure);
       attempt.done = true;
     }
   };
@@ -150,7 +122,7 @@ void KernelMapper::search(std::vector<Job>& jobs, double seconds, bool all) {
   for (const Job* job : open) {
     const Attempt& attempt = *job->attempt;
     if (attempt.best) lenders_[job->family].push_back(attempt.best->nest);
-    cut_off_ = cut_off_ || (attempt.best ? attempt.best->cut_off : !attempt.refuted);
+    cut_off_ = cut_off_ || (attempt.best ? attempt.best->cut_off : !attempt.refuted());
   }
 }
 
@@ -159,7 +131,7 @@ void KernelMapper::borrow(const Job& job) const {
   constexpr std::size_t kMostLenders = 8;
   Attempt& attempt = *job.attempt;
   const auto lenders = lenders_.find(job.family);
-  if (lenders == lenders_.end() || attempt.refuted || (attempt.best && attempt.best->proven))
+  if (lenders == lenders_.end() || attempt.refuted() || (attempt.best && attempt.best->proven))
     return;
   const std::vector<Nest>& nests = lenders->second;
   for (std::size_t n = 0; n < nests.size(); ++n) {
@@ -174,17 +146,17 @@ void KernelMapper::borrow(const Job& job) const {
   }
 }
 
-void KernelMapper::run(const Dataflow& flow, std::vector<Job>& jobs, double seconds) {
+void KernelMapper::run(const StepGraph& graph, std::vector<Job>& jobs, Budget budget) {
   std::ranges::stable_sort(jobs, std::greater{}, &Job::operations);
-  search(jobs, seconds, false);
+  search(jobs, budget.share(1), false);
   for (const Job& job : jobs) borrow(job);
-  search(jobs, 0, true);
+  search(jobs, budget.share(0), true);
   for (const Job& job : jobs) {
     Attempt& attempt = *job.attempt;
     if (!attempt.best) continue;
     attempt.need.resize(attempt.free.size());
     for (const TileSlot& slot :
-         slots_of(flow, *job.step, job.request.problem, attempt.best->cost.traffic)) {
+         slots_of(graph, *job.step, job.request.problem, attempt.best->cost.traffic)) {
       attempt.need[slot.memory] += slot.size;
     }
   }
@@ -199,14 +171,15 @@ void KernelMapper::forget_borrowed() {
   }
 }
 
-std::vector<KernelMapper::Outcome> KernelMapper::map(const Dataflow& flow,
-                                                     const std::vector<Group*>& groups,
-                                                     double seconds) {
-  std::vector<Outcome> outcomes;
+std::vector<KernelMapper::GroupMapping> KernelMapper::map(const StepGraph& graph,
+                                                          const std::vector<Group*>& groups,
+                                                          Budget& budget) {
+  std::vector<GroupMapping> outcomes;
   std::vector<Job> jobs;
-  const auto visit = [&](const Group& group, const Step& step, Kernel& kernel, Outcome& outcome) {
+  const auto visit = [&](const Group& group, const Step& step, Kernel& kernel,
+                         GroupMapping& outcome) {
     double bound = 0;
-    const Attempt* attempt = settle(flow, step, kernel, group.free, jobs, bound);
+    const Attempt* attempt = settle(graph, step, kernel, group.free, jobs, bound);
     if (attempt == nullptr) return;
     if (!attempt->best || !within(attempt->need, group.free)) {
       // Only an infinite bound proves that nothing fits.
@@ -216,16 +189,16 @@ std::vector<KernelMapper::Outcome> KernelMapper::map(const Dataflow& flow,
     }
     const MappedLayer& best = *attempt->best;
     kernel.nest = best.nest;
-    kernel.slots = slots_of(flow, step, kernel.problem, best.cost.traffic);
+    kernel.slots = slots_of(graph, step, kernel.problem, best.cost.traffic);
     if (best.proven && !attempt->cautious) return;
     outcome.slack += static_cast<double>(kernel.runs) * std::max(0.0, best.value - bound);
   };
-  const Countdown time(seconds);
+  const double least = budget.left() / 4;
   while (true) {
     outcomes.assign(groups.size(), {});
     for (std::size_t g = 0; g < groups.size(); ++g) {
       for (std::size_t s = 0; s < groups[g]->stages.size(); ++s) {
-        const Step& step = flow.steps[groups[g]->decision.first + s];
+        const Step& step = graph.steps[groups[g]->decision.first + s];
         for (Kernel& kernel : groups[g]->stages[s].kernels) {
           if (kernel.runs == 0 || step.mapped == 0 || !outcomes[g].mapped) continue;
           visit(*groups[g], step, kernel, outcomes[g]);
@@ -233,8 +206,8 @@ std::vector<KernelMapper::Outcome> KernelMapper::map(const Dataflow& flow,
       }
     }
     if (jobs.empty()) return outcomes;
-    run(flow, jobs, std::max(seconds / 4, time.left()));
+    run(graph, jobs, budget.overdraft(std::max(least, budget.left())));
   }
 }
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

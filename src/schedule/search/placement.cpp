@@ -9,7 +9,7 @@
 #include "memory/allocator/allocator.h"
 #include "memory/checker.h"
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 namespace {
 
 constexpr std::int64_t kPlacementWork = 200'000'000;
@@ -29,13 +29,13 @@ struct Item {
 };
 
 template <class AnySchedule>
-auto items_of(const Dataflow& flow, AnySchedule& schedule) {
+auto items_of(const StepGraph& graph, AnySchedule& schedule) {
   std::vector<Item<std::conditional_t<std::is_const_v<AnySchedule>, const Count, Count>>> items;
   std::vector<Count> starts;  // Per step, of its group; so are the ends.
   std::vector<Count> ends;
   Count now = 0;
   const auto add_block = [&](auto& block, Count first, Count last, bool home) {
-    const Value& value = flow.values[block.value];
+    const Value& value = graph.values[block.value];
     const bool activation = value.storage == Storage::activation;
     items.push_back({value.name, block.memory, block.size, first, last, &block.offset,
                      home && !activation, false, activation});
@@ -60,7 +60,7 @@ auto items_of(const Dataflow& flow, AnySchedule& schedule) {
   }
   ends.push_back(now);
   for (auto& block : schedule.homes) {
-    const Value& value = flow.values[block.value];
+    const Value& value = graph.values[block.value];
     if (block.memory == kNone) continue;
     add_block(block, value.first == kNone ? 0 : starts[value.first], ends[value.last], true);
   }
@@ -111,14 +111,14 @@ void stack(const std::vector<Item<Count>*>& items) {
 
 }  // namespace
 
-int place(const Dataflow& flow, const Room& capacities, Schedule& schedule) {
-  std::vector<Item<Count>> items = items_of(flow, schedule);
-  for (int m = 0; m < flow.memory_count(); ++m) {
+int place(const StepGraph& graph, const Room& capacities, Schedule& schedule) {
+  std::vector<Item<Count>> items = items_of(graph, schedule);
+  for (int m = 0; m < graph.memory_count(); ++m) {
     std::vector<Item<Count>*> own;
     for (Item<Count>& item : items) {
       if (item.memory == m) own.push_back(&item);
     }
-    const bool offchip = std::ranges::count(flow.values, m, &Value::offchip) > 0;
+    const bool offchip = std::ranges::count(graph.values, m, &Value::offchip) > 0;
     if (std::ranges::all_of(own, &Item<Count>::tile)) {
       stack(own);
     } else if (!(offchip && place_in_arena(own, capacities[m], true)) &&
@@ -129,46 +129,47 @@ int place(const Dataflow& flow, const Room& capacities, Schedule& schedule) {
   return kNone;
 }
 
-std::optional<std::string> find_misplacement(const Dataflow& flow, const Schedule& schedule) {
-  const auto items = items_of(flow, schedule);
-  for (int m = 0; m < flow.memory_count(); ++m) {
+std::optional<std::string> find_misplacement(const StepGraph& graph, const Schedule& schedule) {
+  const auto items = items_of(graph, schedule);
+  for (int m = 0; m < graph.memory_count(); ++m) {
     AllocationProblem problem;
     std::vector<Count> offsets;
     Count end = 0;
     // The instances of such a top memory each hold a part of a value, which the mapper checks.
-    const bool spread = !flow.arenas[m] && std::ranges::count(flow.values, m, &Value::offchip) > 0;
+    const bool spread =
+        !graph.arenas[m] && std::ranges::count(graph.values, m, &Value::offchip) > 0;
     for (const auto& item : items) {
       if (item.memory != m) continue;
       problem.buffers.push_back(buffer_of(item, 1));
       offsets.push_back(*item.offset);
       end = std::max(end, plus(*item.offset, item.size));
-      if (!spread && end > flow.memories[m].room()) {
-        return fmt::format("'{}' ends beyond '{}'", item.name, flow.memories[m].name);
+      if (!spread && end > graph.memories[m].room()) {
+        return fmt::format("'{}' ends beyond '{}'", item.name, graph.memories[m].name);
       }
     }
     if (const std::optional<std::string> violation = find_violation(problem, offsets, end)) {
-      return fmt::format("in '{}', counted in {}, {}", flow.memories[m].name,
-                         flow.memories[m].size_in_elements ? "elements" : "bits", *violation);
+      return fmt::format("in '{}', counted in {}, {}", graph.memories[m].name,
+                         graph.memories[m].size_in_elements ? "elements" : "bits", *violation);
     }
   }
   return std::nullopt;
 }
 
-Count peak_bytes(const Dataflow& flow, const Schedule& schedule) {
+Count peak_bytes(const StepGraph& graph, const Schedule& schedule) {
   AllocationProblem problem;
-  for (const auto& item : items_of(flow, schedule)) {
+  for (const auto& item : items_of(graph, schedule)) {
     if (item.activation) problem.buffers.push_back(buffer_of(item, kOffchipAlignmentBits));
   }
   Budget budget(std::nullopt, kPlacementWork, nullptr);
   return times(allocate(problem, std::nullopt, budget).arena, kOffchipAlignmentBits / 8);
 }
 
-Room extents_of(const Dataflow& flow, const Schedule& schedule) {
-  Room extents(flow.memories.size());
-  for (const auto& item : items_of(flow, schedule)) {
+Room extents_of(const StepGraph& graph, const Schedule& schedule) {
+  Room extents(graph.memories.size());
+  for (const auto& item : items_of(graph, schedule)) {
     extents[item.memory] = std::max(extents[item.memory], *item.offset + item.size);
   }
   return extents;
 }
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

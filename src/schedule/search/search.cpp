@@ -3,15 +3,19 @@
 #include <algorithm>
 #include <set>
 
+#include "model/link/direct_price.h"
+#include "model/link/link_rules.h"
 #include "schedule/fusion/geometry.h"
-#include "schedule/search/countdown.h"
 
-namespace tilewright::sched {
+namespace tilewright::schedule {
 namespace {
 
 constexpr std::size_t kMostStates = 48;   // At one point.
 constexpr std::size_t kMostOptions = 12;  // Of one choice, unless the scope is complete.
 constexpr int kMostRounds = 400;
+// What a round costs the budget beside its mappings.
+constexpr std::int64_t kWorkOfArc = 20;
+constexpr std::int64_t kWorkOfPick = 200'000;
 constexpr double kProofTolerance = 1e-7;
 
 // Guesses count for more as rounds go by, so that near ties do not keep the search going.
@@ -22,7 +26,7 @@ Decision decision_of(int first, int steps, const Variant& variant, int result_me
           result_memory};
 }
 
-// Zeros and compression can save work and traffic that a floor would count.
+// Zeros and compression can save work and traffic that a lower bound would count.
 bool is_dense(const Problem& problem) {
   return problem.arrangements.empty() &&
          std::ranges::all_of(problem.layer.operands,
@@ -31,23 +35,22 @@ bool is_dense(const Problem& problem) {
 
 }  // namespace
 
-Search::Search(const Catalog& catalog, KernelMapper& mapper, Room capacities,
-               const std::atomic<bool>* stop)
-    : catalog_(catalog),
-      flow_(catalog.flow()),
+Search::Search(const FusionCandidates& candidates, KernelMapper& mapper, Room capacities)
+    : candidates_(candidates),
+      graph_(candidates.graph()),
       mapper_(mapper),
       capacities_(std::move(capacities)),
-      stop_(stop),
-      complete_(catalog.scope().complete) {
+
+      complete_(candidates.scope().complete) {
   build();
 }
 
 void Search::build() {
-  const std::vector<Room> loads = loads_of(flow_, catalog_.scope().homes);
-  states_.resize(flow_.steps.size() + 1);
+  const std::vector<Room> loads = loads_of(graph_, candidates_.scope().homes);
+  states_.resize(graph_.steps.size() + 1);
   states_.front()[{}] = 0;
   reach_.push_back(0);
-  for (int first = 0; first < flow_.step_count(); ++first) {
+  for (int first = 0; first < graph_.step_count(); ++first) {
     // The state with nothing on chip always goes on, so that layer by layer stays in the space.
     std::vector<std::pair<double, const Residents*>> order;
     for (const auto& [residents, state] : states_[first]) {
@@ -66,11 +69,11 @@ void Search::build() {
 void Search::add_arcs(int first, int state, const Residents& residents, const Room& load) {
   Room used = load;
   for (const auto& [id, memory] : residents) {
-    used[flow_.values[id].offchip] -= block_size(flow_, id, flow_.values[id].offchip);
-    used[memory] += block_size(flow_, id, memory);
+    used[graph_.values[id].offchip] -= block_size(graph_, id, graph_.values[id].offchip);
+    used[memory] += block_size(graph_, id, memory);
   }
   Room free = capacities_;
-  for (int m = 0; m < flow_.memory_count(); ++m) {
+  for (int m = 0; m < graph_.memory_count(); ++m) {
     if (!take(free, m, used[m])) return;
   }
   const auto add = [&](const Run& run, int result, int memory) {
@@ -79,13 +82,13 @@ void Search::add_arcs(int first, int state, const Residents& residents, const Ro
     Choice choice{.first = first, .run = &run, .result_memory = memory, .free = free};
     for (const Terminal& terminal : run.terminals) {
       const auto resident = std::ranges::find(after, terminal.value, &std::pair<int, int>::first);
-      choice.homes.push_back(resident == after.end() ? catalog_.scope().homes[terminal.value]
+      choice.homes.push_back(resident == after.end() ? candidates_.scope().homes[terminal.value]
                                                      : resident->second);
     }
     const int id = choice_for(std::move(choice));
     if (choices_[id].options.empty()) return;
     std::erase_if(after,
-                  [&](const auto& entry) { return flow_.values[entry.first].last <= run.last; });
+                  [&](const auto& entry) { return graph_.values[entry.first].last <= run.last; });
     const auto [next, added] = states_[run.last + 1].try_emplace(std::move(after), reach_.size());
     if (added) reach_.push_back(kNever);
     reach_[next->second] =
@@ -93,12 +96,12 @@ void Search::add_arcs(int first, int state, const Residents& residents, const Ro
     arcs_.push_back({state, next->second, id, first});
     if (residents.empty() && memory == kNone && run.last == first) alone_.emplace_back(id, 0);
   };
-  for (const Run& run : catalog_.runs_from(first)) {
+  for (const Run& run : candidates_.runs_from(first)) {
     add(run, kNone, kNone);
-    if (!catalog_.scope().on_chip) continue;
-    for (const int result : newborn(flow_, run.last)) {
-      if (!flow_.values[result].movable) continue;
-      for (const int memory : flow_.values[result].hosts) add(run, result, memory);
+    if (!candidates_.scope().on_chip) continue;
+    for (const int result : newborn(graph_, run.last)) {
+      if (!graph_.values[result].movable) continue;
+      for (const int memory : graph_.values[result].hosts) add(run, result, memory);
     }
   }
 }
@@ -112,17 +115,17 @@ int Search::choice_for(Choice choice) {
   if (!added) return entry->second;
 
   Room left = choice.free;
-  for (const int id : newborn(flow_, run.last)) {
+  for (const int id : newborn(graph_, run.last)) {
     const int home =
-        choice.result_memory == kNone ? flow_.values[id].offchip : choice.result_memory;
-    take(left, home, block_size(flow_, id, home));
+        choice.result_memory == kNone ? graph_.values[id].offchip : choice.result_memory;
+    take(left, home, block_size(graph_, id, home));
   }
-  for (const Variant& variant : catalog_.variants_of(run)) {
+  for (const Variant& variant : candidates_.variants_of(run)) {
     if (!std::ranges::equal(variant.room, left, std::less_equal{})) continue;
-    choice.options.push_back({&variant, catalog_.guess(run, variant, choice.homes)});
+    choice.options.push_back({&variant, candidates_.guess(run, variant, choice.homes)});
   }
   std::ranges::stable_sort(choice.options, {}, &Option::guess);
-  if (!catalog_.scope().complete && choice.options.size() > kMostOptions) {
+  if (!candidates_.scope().complete && choice.options.size() > kMostOptions) {
     choice.options.resize(kMostOptions);
     choice.options.shrink_to_fit();
   }
@@ -175,32 +178,33 @@ std::vector<Search::Pick> Search::guessed_on_shortest(double inflation) const {
   return {picks.begin(), picks.end()};
 }
 
-void Search::price(const std::vector<Pick>& picks, double seconds) {
+void Search::price(const std::vector<Pick>& picks, Budget budget) {
+  budget.charge(kWorkOfArc * std::ssize(arcs_) + kWorkOfPick * std::ssize(picks));
   std::vector<Group> groups;
   for (const auto& [id, option] : picks) {
     const Choice& choice = choices_[id];
     const std::vector<Terminal>& terminals = choice.run->terminals;
     const auto home_of = [&](int value) {
       const auto terminal = std::ranges::find(terminals, value, &Terminal::value);
-      return terminal == terminals.end() ? catalog_.scope().homes[value]
+      return terminal == terminals.end() ? candidates_.scope().homes[value]
                                          : choice.homes[terminal - terminals.begin()];
     };
     const Decision decision = decision_of(choice.first, choice.run->last - choice.first,
                                           *choice.options[option].variant, choice.result_memory);
-    groups.push_back(lay_out_group(flow_, decision, home_of, choice.free).value());
+    groups.push_back(lay_out_group(graph_, decision, home_of, choice.free).value());
   }
   std::vector<Group*> all;
   for (Group& group : groups) all.push_back(&group);
-  const std::vector<KernelMapper::Outcome> outcomes = mapper_.map(flow_, all, seconds);
+  const std::vector<KernelMapper::GroupMapping> outcomes = mapper_.map(graph_, all, budget);
   for (std::size_t i = 0; i < picks.size(); ++i) {
     Choice& choice = choices_[picks[i].first];
     Option& option = choice.options[picks[i].second];
-    const Bill bill = outcomes[i].mapped ? bill_of(flow_, groups[i]) : Bill{};
-    const double cost = outcomes[i].mapped ? catalog_.goal().of(bill.cost) : kNever;
-    // The mapper pays for time that a wait for riders would take anyway, so a slower nest of less
-    // energy may save up to the price of that wait.
-    const double unseen = bill.waiting_cycles *
-                          ((catalog_.goal().per_pj * flow_.leakage_pj) + mapper_.pj_per_cycle());
+    const ScheduleCost sums = outcomes[i].mapped ? cost_of(graph_, groups[i]) : ScheduleCost{};
+    const double cost = outcomes[i].mapped ? candidates_.goal().of(sums.cost) : kNever;
+    // The mapper pays for time that a wait for epilogues would take anyway, so a slower nest of
+    // less energy may save up to the price of that wait.
+    const double unseen = sums.waiting_cycles * ((candidates_.goal().per_pj * graph_.leakage_pj) +
+                                                 mapper_.pj_per_cycle());
     option.priced = true;
     option.bound = outcomes[i].slack == kNever ? 0 : cost - outcomes[i].slack - unseen;
     if (cost < choice.cost) choice.best = option.variant;
@@ -223,76 +227,76 @@ std::optional<std::vector<Decision>> Search::best() const {
   return decisions;
 }
 
-std::optional<std::vector<Decision>> Search::find(double seconds) {
-  const Countdown time(seconds);
-  if (catalog_.scope().on_chip) {
+std::optional<std::vector<Decision>> Search::find(Budget& budget) {
+  if (candidates_.scope().on_chip) {
     const std::set<Pick> alone(alone_.begin(), alone_.end());
-    price({alone.begin(), alone.end()}, seconds / 3);
+    price({alone.begin(), alone.end()}, budget.share(1.0 / 3));
   }
   int costly_rounds = 0;
   for (int round = 0;; ++round) {
-    const bool late = time.left() == 0 || (stop_ != nullptr && *stop_);
+    const bool late = budget.over();
     const std::vector<Pick> picks = guessed_on_shortest(inflation_after(costly_rounds));
     if (picks.empty()) break;
     cut_off_ = round > 0 && (late || round >= kMostRounds) && best();
     if (cut_off_) break;
     const int searches = mapper_.searches();
-    price(picks, time.left() / 3);
+    price(picks, budget.share(1.0 / 3));
     // Where memory is the aim, the cost only breaks ties, and is not worth many rounds.
-    if (mapper_.searches() > searches) costly_rounds += catalog_.scope().on_chip ? 1 : 8;
+    if (mapper_.searches() > searches) costly_rounds += candidates_.scope().on_chip ? 1 : 8;
   }
   return best();
 }
 
 // Tiles cover every point at least once, so they do all the work of the whole layers, and touch at
 // its home every element of each terminal and constant.
-double Search::floor_of(const Choice& choice) const {
-  Cost floor;
+double Search::lower_bound_of(const Choice& choice) const {
+  Cost lower_bound;
   std::set<int> seen;
   for (int s = choice.first; s <= choice.run->last; ++s) {
-    const Step& step = flow_.steps[s];
+    const Step& step = graph_.steps[s];
     if (!is_dense(step.problem)) continue;
     if (step.mapped > 0) {
       const Problem& problem = step.problem;
-      floor +=
+      lower_bound +=
           Cost{problem.compute.pj, problem.compute.cycles / static_cast<double>(problem.units())} *
           static_cast<double>(step.layer.points());
     }
     for (int o = 0; o < std::ssize(step.accesses); ++o) {
       const int id = step.accesses[o].value;
-      const Value& value = flow_.values[id];
+      const Value& value = graph_.values[id];
       if ((value.first >= choice.first && value.first < choice.run->last) ||
           !seen.insert(id).second) {
         continue;
       }
       const std::vector<Terminal>& terminals = choice.run->terminals;
       const auto terminal = std::ranges::find(terminals, id, &Terminal::value);
-      const int home = terminal == terminals.end() ? catalog_.scope().homes[id]
+      const int home = terminal == terminals.end() ? candidates_.scope().homes[id]
                                                    : choice.homes[terminal - terminals.begin()];
-      const Memory& memory = flow_.memories[home];
-      if (memory.assume.whole_accesses || memory.assume.multicast == Multicast::diagonal) continue;
+      const Memory& memory = graph_.memories[home];
+      if (!pays_for_every_element(memory)) continue;
       const Operand& operand = step.layer.operands[o];
-      const int bits = std::min(flow_.bits_in(id, home), memory.stored_bits[operand.role] > 0
-                                                             ? memory.stored_bits[operand.role]
-                                                             : operand.bits);
-      floor.energy_pj += direct_price(flow_, home, operand.role, o == 0).energy_pj * bits *
-                         static_cast<double>(elements_touched(step.layer, operand)) *
-                         std::min(1.0, value.paid_share(home));
+      const int bits = std::min(graph_.bits_in(id, home), memory.stored_bits[operand.role] > 0
+                                                              ? memory.stored_bits[operand.role]
+                                                              : operand.bits);
+      lower_bound.energy_pj +=
+          direct_price(graph_.memories[home], operand.role, o == 0, graph_.timed).energy_pj * bits *
+          static_cast<double>(elements_touched(step.layer, operand)) *
+          std::min(1.0, value.paid_share(home));
     }
   }
-  return catalog_.goal().of(floor);
+  return candidates_.goal().of(lower_bound);
 }
 
 std::vector<Search::Pick> Search::not_ruled_out(bool& settled) const {
   std::vector<double> costs;
-  std::vector<double> floors;
+  std::vector<double> lower_bounds;
   std::vector<double> bounds;
   for (const Choice& choice : choices_) {
     costs.push_back(choice.cost);
-    floors.push_back(floor_of(choice));
+    lower_bounds.push_back(lower_bound_of(choice));
     double bound = kNever;
     for (const Option& option : choice.options) {
-      bound = std::min(bound, std::max(option.bound, floors.back()));
+      bound = std::min(bound, std::max(option.bound, lower_bounds.back()));
     }
     bounds.push_back(bound);
   }
@@ -302,7 +306,7 @@ std::vector<Search::Pick> Search::not_ruled_out(bool& settled) const {
   settled = to_go[0] >= target;
   std::set<Pick> picks;
   for (const Arc& arc : arcs_) {
-    if (so_far[arc.from] + floors[arc.choice] + to_go[arc.to] >= target) continue;
+    if (so_far[arc.from] + lower_bounds[arc.choice] + to_go[arc.to] >= target) continue;
     const std::vector<Option>& options = choices_[arc.choice].options;
     for (std::size_t o = 0; o < options.size(); ++o) {
       if (!options[o].priced) picks.emplace(arc.choice, o);
@@ -312,10 +316,10 @@ std::vector<Search::Pick> Search::not_ruled_out(bool& settled) const {
 }
 
 // Lone steps go first: they are few, and their prices tighten the bounds around all other arcs.
-bool Search::prove(int most, double seconds) {
+bool Search::prove(int most, Budget& budget) {
   constexpr std::size_t kBatch = 32;
   if (!complete_) return false;
-  const Countdown time(seconds);
+
   while (true) {
     bool settled = false;
     std::vector<Pick> picks = not_ruled_out(settled);
@@ -325,27 +329,27 @@ bool Search::prove(int most, double seconds) {
     };
     if (std::ranges::any_of(picks, lone)) std::erase_if(picks, std::not_fn(lone));
     if (std::ssize(picks) > most) return false;
-    if (time.left() == 0 || (stop_ != nullptr && *stop_)) {
+    if (budget.over()) {
       cut_off_ = true;
       return false;
     }
     picks.resize(std::min(picks.size(), kBatch));
-    price(picks, time.left() / 2);
+    price(picks, budget.share(0.5));
   }
 }
 
-Count least_load(const Catalog& catalog, int memory) {
-  const Dataflow& flow = catalog.flow();
-  const std::vector<Room> loads = loads_of(flow, catalog.scope().homes);
-  std::vector<Count> least(flow.steps.size() + 1, kUnlimited);
+Count least_load(const FusionCandidates& candidates, int memory) {
+  const StepGraph& graph = candidates.graph();
+  const std::vector<Room> loads = loads_of(graph, candidates.scope().homes);
+  std::vector<Count> least(graph.steps.size() + 1, kUnlimited);
   least[0] = loads[0][memory];
-  for (int first = 0; first < flow.step_count(); ++first) {
-    for (const Run& run : catalog.runs_from(first)) {
+  for (int first = 0; first < graph.step_count(); ++first) {
+    for (const Run& run : candidates.runs_from(first)) {
       Count load = loads[first][memory];
-      for (const int id : newborn(flow, run.last)) {
-        if (flow.values[id].offchip == memory) load = plus(load, block_size(flow, id, memory));
+      for (const int id : newborn(graph, run.last)) {
+        if (graph.values[id].offchip == memory) load = plus(load, block_size(graph, id, memory));
       }
-      for (const Variant& variant : catalog.variants_of(run)) {
+      for (const Variant& variant : candidates.variants_of(run)) {
         const Count peak = std::max(least[first], plus(load, variant.room[memory]));
         least[run.last + 1] = std::min(least[run.last + 1], peak);
       }
@@ -354,4 +358,4 @@ Count least_load(const Catalog& catalog, int memory) {
   return least.back();
 }
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

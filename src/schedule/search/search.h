@@ -14,22 +14,21 @@
 //
 // Pricing a variant takes the layer mapper, so arcs start with guesses. Each round prices what is
 // still guessed on the shortest path, until that path is all priced.
-namespace tilewright::sched {
+namespace tilewright::schedule {
 
 class Search {
  public:
-  Search(const Catalog& catalog, KernelMapper& mapper, Room capacities,
-         const std::atomic<bool>* stop);
+  Search(const FusionCandidates& candidates, KernelMapper& mapper, Room capacities);
 
-  // Empty when nothing fits. It passes `seconds` only to find a first answer.
-  std::optional<std::vector<Decision>> find(double seconds);
+  // Empty when nothing fits. It passes its budget only to find a first answer.
+  std::optional<std::vector<Decision>> find(Budget& budget);
 
   // Prices every variant that a bound does not rule out, if there are at most `most`. True when no
   // schedule in the space then beats best().
-  bool prove(int most, double seconds);
+  bool prove(int most, Budget& budget);
   std::optional<std::vector<Decision>> best() const;
 
-  // Whether time, a stop or the limit on its rounds left arcs that it would have priced.
+  // Whether the budget or the limit on its rounds left arcs that it would have priced.
   bool cut_off() const { return cut_off_; }
 
  private:
@@ -67,18 +66,18 @@ class Search {
   void build();
   void add_arcs(int first, int state, const Residents& residents, const Room& load);
   int choice_for(Choice choice);
-  double floor_of(const Choice& choice) const;
+  double lower_bound_of(const Choice& choice) const;
   std::vector<double> distances(const std::vector<double>& lengths, bool backwards) const;
   std::optional<std::vector<const Arc*>> shortest(const std::vector<double>& lengths) const;
   std::vector<Pick> guessed_on_shortest(double inflation) const;
   std::vector<Pick> not_ruled_out(bool& settled) const;
-  void price(const std::vector<Pick>& picks, double seconds);
+  void price(const std::vector<Pick>& picks, Budget budget);
 
-  const Catalog& catalog_;
-  const Dataflow& flow_;
+  const FusionCandidates& candidates_;
+  const StepGraph& graph_;
   KernelMapper& mapper_;
   Room capacities_;
-  const std::atomic<bool>* stop_;
+
   std::vector<std::map<Residents, int>> states_;  // Per point.
   std::vector<double> reach_;                     // Per state, its distance by the guesses.
   std::vector<Arc> arcs_;
@@ -90,6 +89,6 @@ class Search {
 };
 
 // The least that a memory must hold at once, over all groupings with every value off chip.
-Count least_load(const Catalog& catalog, int memory);
+Count least_load(const FusionCandidates& candidates, int memory);
 
-}  // namespace tilewright::sched
+}  // namespace tilewright::schedule

@@ -1,2 +1,2 @@
 find_package(nlohmann_json REQUIRED)
-tilewright_test(tflite tilewright_io_tflite tilewright_io_base nlohmann_json::nlohmann_json)
+tilewright_test(tflite tilewright_micro tilewright_io_tflite tilewright_io_base nlohmann_json::nlohmann_json)

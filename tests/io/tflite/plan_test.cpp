@@ -5,9 +5,9 @@
 #include "io/text/file.h"
 #include "io/tflite/import.h"
 #include "io/tflite/kernels.h"
-#include "io/tflite/plan_model.h"
 #include "io/tflite/rewrite.h"
 #include "io/tflite/runtime.h"
+#include "micro/plan_model.h"
 #include "model_writer.h"
 #include "support/shared.h"
 

@@ -143,7 +143,7 @@ class Allocator {
     const int position = static_cast<int>(loops.size()) - height;
     std::ranges::copy_if(unrolling_, std::back_inserter(loops), served);
     const std::vector<Count> sizes = paid_sizes(problem_, loops);
-    const Count elements = tile_room(problem_, operand, memory, {loops, sizes, position});
+    const Count elements = tile_footprint(problem_, operand, memory, {loops, sizes, position});
     if (problem_.memories[memory].size_in_elements) return elements;
     return times(elements, problem_.bits_in(memory, operand, partial));
   }

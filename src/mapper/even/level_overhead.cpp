@@ -1,9 +1,8 @@
-#include "mapper/even/level_surcharge.h"
+#include "mapper/even/level_overhead.h"
 
 namespace tilewright::mapper {
 
-void LevelSurcharges::set_unrolling(std::span<const StrandUnrolling* const> unrolling,
-                                    bool afresh) {
+void LevelOverheads::set_unrolling(std::span<const GroupUnrolling* const> unrolling, bool afresh) {
   if (all_tables_.trim() || afresh) twins_.clear();
   tables_.clear();
   for (int s = 0; s < std::ssize(unrolling); ++s) {
@@ -13,23 +12,24 @@ void LevelSurcharges::set_unrolling(std::span<const StrandUnrolling* const> unro
 
 // Lanes inside the child's tile are adjacent. So are the blocks of those directly above it, which
 // one transfer gathers.
-bool LevelSurcharges::knows(const PricedLink& link) const {
+bool LevelOverheads::knows(const PricedLink& link) const {
   const Problem& problem = space_.problem;
   const auto [operand, parent, child] = link.link;
   if (child == kComputeUnit || problem.serves[parent] != problem.all_axes() ||
-      !problem.memories[child].shared_across.empty() || problem.assume.short_tiles_in_full) {
+      !problem.memories[child].shared_across.empty() || pays_short_tiles_in_full(problem)) {
     return false;
   }
-  const bool gathers = !link.surcharge->child && !problem.assume.moves_padding &&
-                       problem.memories[child].assume.strided_traffic == StridedTile::exact;
+  const bool gathers =
+      !link.overhead->child && !moves_padding(problem) && !transfers_boxes(problem.memories[child]);
   for (int d = 0; d < space_.dimensions(); ++d) {
-    const Seat& seat = space_.seats[d];
-    const DimensionUnrolling& own = *tables_[seat.strand]->unrolling().dimensions[seat.member];
+    const Position& position = space_.positions[d];
+    const DimensionUnrolling& own =
+        *tables_[position.group]->unrolling().dimensions[position.member];
     const Index* index = problem.layer.operands[operand].index_with(d);
-    for (int g = 0; g < std::ssize(space_.groups); ++g) {
+    for (int g = 0; g < std::ssize(space_.array_groups); ++g) {
       if (own.factors[g] == 1 || space_.serves(child, g)) continue;
       if (!gathers || index == nullptr || index->terms.size() > 1 ||
-          space_.groups[g].first < problem.arrays_above[child - 1]) {
+          space_.array_groups[g].first < problem.arrays_above[child - 1]) {
         return false;
       }
     }
@@ -37,8 +37,8 @@ bool LevelSurcharges::knows(const PricedLink& link) const {
   return true;
 }
 
-CostVector LevelSurcharges::of(const PricedLink& link, const Counts& counts, double outputs,
-                               std::span<LevelTile* const> tiles, Slide slide) {
+CostVector LevelOverheads::of(const PricedLink& link, const Counts& counts, double outputs,
+                              std::span<LevelTile* const> tiles, Slide slide) {
   shapes_.clear();
   for (int s = 0; s < std::ssize(tiles); ++s) {
     const Tile*& twin = twins_[tiles[s]];
@@ -48,11 +48,11 @@ CostVector LevelSurcharges::of(const PricedLink& link, const Counts& counts, dou
         twin = tables_[s]->times(*twin, member, tiles[s]->extents[member]);
       }
     }
-    const bool slid = slide.member >= 0 && space_.seats[slide.member].strand == s;
+    const bool slid = slide.member >= 0 && space_.positions[slide.member].group == s;
     shapes_.push_back(&tables_[s]->shapes(
-        *twin, link, slid ? Slide{space_.seats[slide.member].member, slide.factor} : Slide{}));
+        *twin, link, slid ? Slide{space_.positions[slide.member].member, slide.factor} : Slide{}));
   }
-  return surcharge_of(space_, link, counts, outputs, shapes_);
+  return overhead_of(space_, link, counts, outputs, shapes_);
 }
 
 }  // namespace tilewright::mapper

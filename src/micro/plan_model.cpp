@@ -1,7 +1,7 @@
 // An offline plan cannot place the kernels' scratch: the runtime puts that into the gaps of the
 // plan, or above it. So two plans with one arena can need different heads, and we choose by the
 // head.
-#include "io/tflite/plan_model.h"
+#include "micro/plan_model.h"
 
 #include <fmt/format.h>
 
@@ -95,10 +95,7 @@ Budget probe_budget(const AllocateOptions& search) {
 class Fitter {
  public:
   Fitter(const Model& model, Plan plan, const PlanOptions& options)
-      : model_(in_order(model, plan.order)),
-        plan_(std::move(plan)),
-        options_(options),
-        probes_(probe_budget(options.search)) {
+      : model_(in_order(model, plan.order)), plan_(std::move(plan)), options_(options) {
     for (const Kernels kernels : libraries_for(model_, options.ranges.reuse))
       runtimes_.emplace_back(model_, plan_.network.value(), kernels);
     if (options.ranges.keep_inputs) find_kept();
@@ -127,6 +124,7 @@ class Fitter {
 
   // The libraries take turns, and a later one cannot raise the head of an earlier one.
   void make_room(Count promised_head) {
+    Budget probes = probe_budget(options_.search);
     std::vector<Count> ceilings(plan_.steps.size(), area().allocation.arena);
     for (std::size_t k = 0; k < runtimes_.size(); ++k) {
       const std::vector<Count> scratch = scratch_of(runtimes_[k]);
@@ -135,7 +133,7 @@ class Fitter {
         Count goal =
             probe == 0 ? low : low + (score_[k + 1] - low) / 2 / kArenaAlignment * kArenaAlignment;
         if (k == 0 && probe > 0 && low <= promised_head) goal = std::min(goal, promised_head);
-        if (!try_under(lowered(ceilings, scratch, goal)) || score_[k + 1] > goal)
+        if (!try_under(lowered(ceilings, scratch, goal), probes) || score_[k + 1] > goal)
           low = goal + kArenaAlignment;
       }
       ceilings = lowered(ceilings, scratch, score_[k + 1]);
@@ -285,7 +283,7 @@ class Fitter {
   }
 
   // Looks for a plan no larger than this one that stays under a ceiling in each step.
-  bool try_under(const std::vector<Count>& ceilings) {
+  bool try_under(const std::vector<Count>& ceilings, Budget& probes) {
     const Count arena = area().allocation.arena;
     AllocationProblem problem = area().ranges.problem;
     for (Count s = 0; s < std::ssize(ceilings); ++s) {
@@ -296,7 +294,7 @@ class Fitter {
                                  .last = s,
                                  .offset = ceilings[s]});
     }
-    Budget probe(probes_, kProbeWork);
+    Budget probe(probes, kProbeWork);
     Allocation found = allocate(problem, arena, probe);
     if (found.fit != Fit::fits) return false;
     found.offsets.resize(area().ranges.problem.buffers.size());
@@ -307,7 +305,7 @@ class Fitter {
   Model model_;
   Plan plan_;
   const PlanOptions& options_;
-  Budget probes_;
+
   std::vector<Runtime> runtimes_;
   std::vector<int> kept_;  // The buffers of the inputs, if they are to be kept.
   Score score_;

@@ -7,9 +7,13 @@
 #include "core/mapping/constraints.h"
 #include "core/mapping/problem.h"
 #include "core/workload/dimension_names.h"
-#include "mapper/space/factors.h"
 
-namespace tilewright::mapper {
+namespace tilewright {
+
+struct FactorRange {
+  Count least = 1;
+  Count most = kUnlimited;
+};
 
 struct AxisRule {
   std::vector<FactorRange> factors;  // Per dimension.
@@ -36,7 +40,7 @@ struct FullnessRule {
 };
 
 // Constraints in the indices of one problem.
-struct Rules {
+struct ResolvedRules {
   bool even = false;
   bool divisors = false;
   std::vector<AxisRule> axes;
@@ -49,6 +53,6 @@ struct Rules {
 void narrow(const Layer& layer, const FactorRule& rule, std::vector<FactorRange>& ranges);
 
 // Rules for levels that the layer's compute unit does not see are passed over.
-Rules resolve_rules(const Problem& problem, const Constraints& constraints);
+ResolvedRules resolve_rules(const Problem& problem, const Constraints& constraints);
 
-}  // namespace tilewright::mapper
+}  // namespace tilewright

@@ -1,6 +1,6 @@
-#include "mapper/lattice/transfer_pricer.h"
+#include "model/link/transfer_pricer.h"
 
-namespace tilewright::mapper {
+namespace tilewright {
 namespace {
 
 bool at_parent(Direction direction) {
@@ -13,7 +13,7 @@ bool is_partial(const LinkFlows& flows, Direction direction) {
 
 }  // namespace
 
-void TransferPricer::follow(const PricedLink& link) {
+void TransferPricer::follow(const std::vector<PortId>& ports, const LinkPrices& link) {
   link_ = &link;
   const int operand = link.link.operand;
   by_accesses_ = !link.output || problem_->assume.first_accumulation_reads;
@@ -24,37 +24,24 @@ void TransferPricer::follow(const PricedLink& link) {
                 problem_->bits_in(memory, operand, true)};
     if (memory == kComputeUnit) continue;
     way.rule = {problem_->memories[memory], problem_->layer.operands[operand].role, direction};
-    way.price = access_price(*problem_, draft_->space().paths.ports, memory, operand, direction);
+    way.price = access_price(*problem_, ports, memory, operand, direction);
     way.packed = {problem_->packed_in(memory, operand, false),
                   problem_->packed_in(memory, operand, true)};
   }
 }
 
-void TransferPricer::bind(const Draft& draft, const Slot& slot) {
-  const Space& space = draft.space();
-  draft_ = &draft;
-  problem_ = &space.problem;
-  if (link_ != slot.link) follow(*slot.link);
+void TransferPricer::bind(const Problem& problem, const std::vector<PortId>& ports,
+                          const LinkPrices& link, const Unrolled& unrolled) {
+  problem_ = &problem;
+  unrolled_ = unrolled;
+  if (link_ != &link) follow(ports, link);
   for (const Direction direction : kDirections) {
     if (ways_[direction].rule.free()) continue;
-    ways_[direction].instances =
-        static_cast<Count>(draft.outlook().measures.instances[memory_of(direction)]);
+    ways_[direction].instances = static_cast<Count>(unrolled.instances[memory_of(direction)]);
   }
-  factors_.resize(space.strands.size());
-  const auto share = [&](int side) {
-    Diagonal product;
-    for (int s = 0; s < std::ssize(space.strands); ++s) {
-      const Diagonal& own = draft.table(s).unrolling().diagonals[link_->shape][side];
-      product = {times(product.parent, own.parent), times(product.child, own.child),
-                 times(product.children, own.children)};
-    }
-    return product.share();
-  };
-  down_share_ = share(0);
-  up_share_ = share(1);
 }
 
-// Most strands have transfers of one size, and those multiply as numbers.
+// Most factors have transfers of one size, and those multiply as numbers.
 void TransferPricer::gather(Transfers LinkTraffic::*side, Transfers& product) const {
   Bin even{1, 1};
   bool uneven = false;
@@ -85,20 +72,18 @@ inline void TransferPricer::set(Direction direction, const Transfers& transfers,
       way.rule.accesses(transfers, elements, way.bits[width], way.instances) * way.packed[width];
 }
 
-LinkFlows TransferPricer::flows(std::span<Tile* const> tiles) {
-  for (std::size_t s = 0; s < tiles.size(); ++s) {
-    factors_[s] = draft_->table(static_cast<int>(s)).crossing(*tiles[s], link_->shape).bins;
-  }
+LinkFlows TransferPricer::flows(std::span<const LinkTraffic* const> factors) {
+  factors_ = factors;
   auto& [arrivals, down, up] = traffic_;
   gather(&LinkTraffic::arrivals, arrivals);
   gather(&LinkTraffic::down, down);
-  apply(down_share_, down);
+  apply(unrolled_.down_share, down);
   if (link_->output) {
     gather(&LinkTraffic::up, up);
-    apply(up_share_, up);
+    apply(unrolled_.up_share, up);
   }
   LinkFlows flows{counts_of(traffic_)};
-  const int widths = link_->widths(flows.counts, draft_->outlook().measures.outputs);
+  const int widths = link_->widths(flows.counts, unrolled_.outputs);
   flows.partial = widths == 2;
   flows.partial_below = widths > 0;
   if (!link_->output) {
@@ -119,7 +104,7 @@ LinkFlows TransferPricer::flows(std::span<Tile* const> tiles) {
 CostVector TransferPricer::cost(const LinkFlows& flows) const {
   const bool linear = !by_accesses_;
   CostVector cost;
-  if (linear) cost = link_->cost(flows.counts, draft_->outlook().measures.outputs);
+  if (linear) cost = link_->cost(flows.counts, unrolled_.outputs);
   for (const Direction direction : kDirections) {
     if (flows.elements[direction] == 0) continue;
     const Way& way = ways_[direction];
@@ -159,7 +144,7 @@ LinkSummary TransferPricer::summary(const LinkFlows& flows, double visits, doubl
   for (const Direction direction : kDirections) {
     if (flows.elements[direction] == 0) continue;
     summary.bits[direction] = flows.elements[direction] * bits(direction) /
-                              (visits * draft_->outlook().measures.instances[memory_of(direction)]);
+                              (visits * unrolled_.instances[memory_of(direction)]);
   }
   if (link.child != kComputeUnit) {
     summary.tile_elements = tile;
@@ -168,4 +153,4 @@ LinkSummary TransferPricer::summary(const LinkFlows& flows, double visits, doubl
   return summary;
 }
 
-}  // namespace tilewright::mapper
+}  // namespace tilewright

@@ -1,6 +1,6 @@
-#include "mapper/driver/request_key.h"
+#include "mapper/mapper.h"
 
-namespace tilewright::mapper {
+namespace tilewright {
 namespace {
 
 MapRequest anonymous(MapRequest request) {
@@ -43,4 +43,4 @@ std::size_t DistinctSearches::number_of(const MapRequest& request) {
   return numbers_.emplace(hash, numbers_.size())->second;
 }
 
-}  // namespace tilewright::mapper
+}  // namespace tilewright

@@ -1,4 +1,4 @@
-#include "mapper/space/rules.h"
+#include "model/rules.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 
 #include "core/base/named.h"
 
-namespace tilewright::mapper {
+namespace tilewright {
 namespace {
 
 void apply(const Layer& layer, const ArrayRule& rule, AxisRule& axis) {
@@ -25,7 +25,7 @@ void apply(const Layer& layer, const ArrayRule& rule, AxisRule& axis) {
   axis.least_utilization = std::max(axis.least_utilization, rule.least_utilization);
 }
 
-void resolve_axes(const Problem& problem, const Constraints& constraints, Rules& rules) {
+void resolve_axes(const Problem& problem, const Constraints& constraints, ResolvedRules& rules) {
   const std::vector<Dimension>& dimensions = problem.layer.dimensions;
   for (const Array& array : problem.arrays) {
     rules.axes.push_back({std::vector(dimensions.size(), FactorRange{1, array.size})});
@@ -53,7 +53,7 @@ void require_holder(const Problem& problem, const std::string& memory, const std
   }
 }
 
-void resolve_holds(const Problem& problem, const Constraints& constraints, Rules& rules) {
+void resolve_holds(const Problem& problem, const Constraints& constraints, ResolvedRules& rules) {
   rules.holds.assign(problem.layer.operands.size(), std::vector<HoldRule>(problem.memories.size()));
   const auto each = [&](const std::string& memory, const std::string& operand, auto change) {
     const int m = index_named(problem.memories, memory);
@@ -103,7 +103,8 @@ void resolve_holds(const Problem& problem, const Constraints& constraints, Rules
   }
 }
 
-void resolve_fullness(const Problem& problem, const Constraints& constraints, Rules& rules) {
+void resolve_fullness(const Problem& problem, const Constraints& constraints,
+                      ResolvedRules& rules) {
   for (const MemoryRule& rule : constraints.memories) {
     const int own = index_named(problem.memories, rule.memory);
     if (own < 0 || rule.least_utilization == 0) continue;
@@ -135,8 +136,8 @@ void narrow(const Layer& layer, const FactorRule& rule, std::vector<FactorRange>
   }
 }
 
-Rules resolve_rules(const Problem& problem, const Constraints& constraints) {
-  Rules rules{.even = constraints.even, .divisors = constraints.divisors};
+ResolvedRules resolve_rules(const Problem& problem, const Constraints& constraints) {
+  ResolvedRules rules{.even = constraints.even, .divisors = constraints.divisors};
   resolve_axes(problem, constraints, rules);
   resolve_holds(problem, constraints, rules);
   resolve_fullness(problem, constraints, rules);
@@ -148,4 +149,4 @@ Rules resolve_rules(const Problem& problem, const Constraints& constraints) {
   return rules;
 }
 
-}  // namespace tilewright::mapper
+}  // namespace tilewright

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <array>
 
-namespace tilewright::mapper {
+namespace tilewright {
 
-// The search follows this many ports. Leaving others out only lowers its bounds.
+// Figures this close, relatively, are equal: they differ by rounding alone.
+inline constexpr double kRounding = 1e-12;
+
+// A search follows this many ports. Leaving others out only lowers its bounds.
 inline constexpr int kMaxLoads = 11;
 // Where the array works in passes, the last two loads are its own.
 inline constexpr int kPreloading = kMaxLoads - 2;
@@ -38,7 +41,7 @@ struct alignas(16) CostVector {
   friend CostVector operator-(CostVector a, const CostVector& b) { return a.add(b, -1); }
 };
 
-// The elements that cross a link, or one strand's factor of them.
+// The elements that cross a link, or one dimension group's factor of them.
 struct Counts {
   double arrivals = 1;
   double down = 1;
@@ -64,4 +67,4 @@ struct Counts {
   friend Counts operator*(Counts a, const Counts& b) { return a *= b; }
 };
 
-}  // namespace tilewright::mapper
+}  // namespace tilewright

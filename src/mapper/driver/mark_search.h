@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+
+#include "mapper/bounds/capacity_bound.h"
+
+namespace tilewright::mapper {
+
+// A search over loops and marks under one unrolling. ChainSearch, LatticeSearch and LevelSearch
+// are the three, and choose_strategy() picks one.
+class MarkSearch {
+ public:
+  using Unrolling = std::span<const GroupUnrolling* const>;  // Per dimension group.
+
+  virtual ~MarkSearch() = default;
+
+  // The arguments must outlive the runs. False if the space lacks this unrolling.
+  virtual bool set_unrolling(Unrolling unrolling, std::span<const NestLoop> unrolled,
+                             const UnrollingBound& unrolling_bound, Pruner& pruner) = 0;
+
+  // Offers the pruner every mapping with these bypass choices that the bounds cannot rule out.
+  virtual void run(std::span<const int> bypasses, const CapacityExcess& excesses) = 0;
+};
+
+}  // namespace tilewright::mapper

@@ -1,0 +1,41 @@
+#include "mapper/strategy.h"
+
+#include "mapper/space/symmetry.h"
+#include "mapper/tables/hops.h"
+
+namespace tilewright::mapper {
+
+Strategy choose_strategy(const Space& space, const MapOptions& options) {
+  const bool even = space.rules.even;
+  const bool pinned = !space.rules.loops.empty();
+  const bool hops = has_hops(space.problem);
+  const bool three_operands = space.operands() <= 3;
+  // The lattice keeps only the cheapest and smallest of two partial nests, by prices of its own.
+  const bool lattice = space.by_transfer && !even && !pinned && !hops && !space.pipelined &&
+                       space.rules.fullness.empty();
+
+  BoundSwitches bounds(options.probe);
+  bounds.use_if(Bound::symmetry, !follows_order(space));
+  bounds.use_if(Bound::capacity, true);
+  bounds.use_if(Bound::lookahead, !even && three_operands);
+  bounds.use_if(Bound::halos, !even && three_operands && !space.by_transfer);
+  bounds.use_if(Bound::reuse, !even && !pinned && space.by_transfer);
+  bounds.use_if(Bound::transfer_starts, !even);
+  bounds.use_if(Bound::transfer_gaps, !even);
+  bounds.use_if(Bound::move_shapes, !even);
+  bounds.use_if(Bound::cost_to_go, lattice);
+  bounds.use_if(Bound::near_marks, lattice);
+  bounds.use_if(Bound::dominance, lattice);
+  bounds.use_if(Bound::level_memo, even);
+
+  // Best first needs a leaf that it can take up again, and a list of all bypass choices.
+  const bool best_first = !space.by_transfer && !even && !hops &&
+                          count_choices(space.bypasses) <= kTuning.most_listed_bypasses;
+  const Leaf uneven = bounds.uses(Bound::cost_to_go) ? Leaf::lattice : Leaf::chains;
+  // Pinned loops keep the search off the lattice, where a fixed amount of work achieves little.
+  const bool fixed_effort = !options.time_limit && options.budget == nullptr && !pinned;
+  return {best_first ? Driver::best_first : Driver::depth_first, even ? Leaf::levels : uneven,
+          bounds, fixed_effort};
+}
+
+}  // namespace tilewright::mapper
