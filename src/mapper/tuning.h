@@ -9,7 +9,7 @@ namespace tilewright::mapper {
 // The series of passes is a table of its own, in driver/stages.cpp.
 struct Tuning {
   // The budget.
-  std::int64_t budget_per_node = 150;      // What one node costs a counted budget.
+  std::int64_t budget_per_node = 100;      // What one node costs a counted budget.
   std::int64_t budget_per_turn = 500'000;  // What setting up a layer's tables costs it.
   double overrun_for_first_answer = 2e9;   // Beyond its end, or a stop.
   std::int64_t least_work = 5000;  // About a millisecond, which makes a first answer a fair one.

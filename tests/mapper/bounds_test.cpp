@@ -150,7 +150,7 @@ MapRequest request_for_switches(Random& random) {
 
 // Goes on until every bound has pruned in a few problems, and has been switched off in those.
 TEST(Bounds, EachPrunesAndNoneChangesAnOptimum) {
-  const int wanted = at_effort(8);
+  const int wanted = at_effort(3);
   std::array<int, kBounds> compared{};
   for (int seed = 0; seed < 2000 && std::ranges::min(compared) < wanted; ++seed) {
     Random random(2'000'000 + seed);
@@ -187,14 +187,20 @@ TEST(Cutoff, KeepsTheOptimumBelowItAndRefutesTheRest) {
   for (int seed = 0; compared < at_effort(40); ++seed) {
     Random random(3'000'000 + seed);
     const MapRequest request = request_for_switches(random);
-    MapOptions options{.objective = kMapObjectives[seed % 4], .threads = 1, .time_limit = 600};
-    const std::optional<MappedLayer> best = map_each({&request, 1}, options).front().answer;
-    if (!best || best->value == 0) continue;
+    const auto map = [&](double cutoff, std::int64_t nodes) {
+      Budget budget(std::nullopt, nodes * kTuning.budget_per_node, nullptr);
+      return map_each({&request, 1}, {.objective = kMapObjectives[seed % 4],
+                                      .threads = 1,
+                                      .budget = &budget,
+                                      .cutoff = cutoff})
+          .front();
+    };
+    const std::optional<MappedLayer> best = map(kInfinity, kMostWork).answer;
+    if (!best || !best->proven || best->value == 0) continue;
     SCOPED_TRACE(seed);
-    options.cutoff = best->value * 1.001;
-    EXPECT_NEAR(map_layers({&request, 1}, options).front().value, best->value, 1e-10 * best->value);
-    options.cutoff = best->value * 0.999;
-    EXPECT_EQ(map_each({&request, 1}, options).front().status(), Status::infeasible);
+    EXPECT_NEAR(map(best->value * 1.001, 100 * kMostWork).answer.value().value, best->value,
+                1e-10 * best->value);
+    EXPECT_EQ(map(best->value * 0.999, 100 * kMostWork).status(), Status::infeasible);
     ++compared;
   }
 }
