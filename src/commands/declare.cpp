@@ -97,7 +97,7 @@ void declare_effort(Options& options, int& threads, std::optional<double>& time_
 
 void declare_search(Options& options, LayerSearchRequest& request) {
   options.add_named({"--objective", "", "What to optimise; edp, unless the files name another"},
-                    kAllObjectives, request.objective);
+                    kMapObjectives, request.objective);
   options.add_parsed(
       {"--utilization-exponent", "X", "The power of the utilisation in wart; 1 by default"},
       request.utilization_exponent, parse_exponent);
@@ -194,7 +194,7 @@ void declare(Options& options, ScheduleRequest& request) {
   declare_load(options, request.load);
   declare_chip(options, request.sources, /*required=*/true);
   declare_mapping(options, request.sources, "Constraints on every layer and tile");
-  options.add_named({"--objective", "", "What to make least; edp by default"}, sched::kAims,
+  options.add_named({"--objective", "", "What to make least; edp by default"}, kScheduleObjectives,
                     request.objective);
   declare_deadline(options, request.deadline);
   options.add_switch(

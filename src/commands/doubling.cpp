@@ -31,7 +31,7 @@ Reached reached_by(const Result& result) {
 }
 
 Reached reached_by(const ScheduleResult& result) {
-  const sched::Cost& cost = result.found.total.bill.cost;
+  const Cost& cost = result.found.total.sums.cost;
   return {cost.energy_pj, cost.cycles, result.found.proven,
           result.found.proven ? std::optional(0.0) : std::nullopt, result.found.cut_off};
 }
@@ -87,14 +87,14 @@ Result map_with_finding(const Job& job, const Selection& selection, const MapOpt
   return result;
 }
 
-ScheduleResult schedule_with_finding(const Job& job, const sched::ScheduleOptions& options,
+ScheduleResult schedule_with_finding(const Job& job, const schedule::ScheduleOptions& options,
                                      Notices& notices, const DoublingProgress& progress) {
   const Stopwatch watch;
   ScheduleResult result = schedule_job(job, with_half_the_time(options), notices);
   const double taken = watch.seconds();
   const auto search = [&](const Architecture& chip, double seconds) {
     const Job changed = on_chip(job, chip);
-    sched::ScheduleOptions brief = options;
+    schedule::ScheduleOptions brief = options;
     brief.time_limit = seconds;
     brief.curve = false;
     brief.progress = nullptr;

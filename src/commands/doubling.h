@@ -12,7 +12,7 @@ namespace tilewright {
 Result map_with_finding(const Job& job, const Selection& selection, const MapOptions& options,
                         Notices& notices, const DoublingProgress& progress = {},
                         std::optional<double> deadline = {});
-ScheduleResult schedule_with_finding(const Job& job, const sched::ScheduleOptions& options,
+ScheduleResult schedule_with_finding(const Job& job, const schedule::ScheduleOptions& options,
                                      Notices& notices, const DoublingProgress& progress = {});
 
 }  // namespace tilewright

@@ -12,28 +12,28 @@
 namespace tilewright {
 namespace {
 
+using explore::Assessment;
 using explore::DesignRow;
 using explore::exceeds;
-using explore::Outcome;
 using explore::Standing;
 
 // So many take no time to speak of, and a limit of 0 then still shows what a record holds.
 constexpr int kAlwaysEnrolled = 5000;
 
-explore::Point point_of(const DesignRow& row, const Outcome& outcome) {
+explore::Point point_of(const DesignRow& row, const Assessment& outcome) {
   return {outcome.total.energy_pj, outcome.total.cycles * row.cycle_time, row.area_mm2.value_or(0)};
 }
 
 explore::Point point_of(const DesignRow& row) {
-  return point_of(row, row.outcome.value_or(Outcome{}));
+  return point_of(row, row.outcome.value_or(Assessment{}));
 }
 
 // Empty when it keeps the limits on time and power.
-std::string broken_limit(const Outcome& outcome, const explore::DesignSpace& space,
+std::string broken_limit(const Assessment& outcome, const explore::DesignSpace& space,
                          double clock_mhz) {
   const double most_cycles = envelope_of(space, clock_mhz).cycles;
   const auto [energy_pj, cycles] = outcome.total;
-  const bool measured = outcome.kind == Outcome::Kind::measured;
+  const bool measured = outcome.kind == Assessment::Kind::measured;
   if (exceeds(cycles, most_cycles)) {
     return fmt::format("it takes {}{:.0f} cycles, over the limit of {:.0f}",
                        measured ? "" : "at least ", cycles, most_cycles);
@@ -132,7 +132,7 @@ void Sweep::enrol(DesignRow& row) {
     if (record_) keys_[row.id - 1] = record_->key_of(built);
     queue_.push_back(row.id);
   } catch (const Error& error) {
-    take(row, {.kind = Outcome::Kind::infeasible, .reason = error.cause()});
+    take(row, {.kind = Assessment::Kind::infeasible, .reason = error.cause()});
   }
 }
 
@@ -141,9 +141,10 @@ void Sweep::resume(Notices& notices) {
   bool any = false;
   for (const bool bounds : {false, true}) {
     resumed_ += static_cast<int>(std::erase_if(queue_, [&](int id) {
-      const Outcome* outcome = record_ ? record_->find(keys_[id - 1]) : nullptr;
+      const Assessment* outcome = record_ ? record_->find(keys_[id - 1]) : nullptr;
       any = any || outcome != nullptr;
-      if (outcome == nullptr || (outcome->kind == Outcome::Kind::bounded) != bounds) return false;
+      if (outcome == nullptr || (outcome->kind == Assessment::Kind::bounded) != bounds)
+        return false;
       tried_[id - 1] = outcome->cut_off;
       if (!outcome->settles(envelope_of(space_, rows_[id - 1].clock_mhz))) return false;
       if (bounds && !rivals(rows_[id - 1])
@@ -173,13 +174,13 @@ explore::Rivals Sweep::rivals(const DesignRow& row) const {
 }
 
 // A design counts as dominated until the sweep is concluded.
-void Sweep::take(DesignRow& row, const Outcome& outcome) {
-  if (outcome.kind == Outcome::Kind::out_of_time) {
+void Sweep::take(DesignRow& row, const Assessment& outcome) {
+  if (outcome.kind == Assessment::Kind::out_of_time) {
     row.reason = outcome.reason + "; raise 'search_seconds'";
     return;
   }
   row.outcome = outcome;
-  const bool feasible = outcome.kind != Outcome::Kind::infeasible;
+  const bool feasible = outcome.kind != Assessment::Kind::infeasible;
   row.reason = feasible ? broken_limit(outcome, space_, row.clock_mhz) : outcome.reason;
   row.standing = !feasible             ? Standing::infeasible
                  : !row.reason.empty() ? Standing::over_limit
@@ -196,10 +197,10 @@ std::optional<explore::Task> Sweep::next_task() {
   return explore::Task{id, candidate(id), rivals(rows_[id - 1])};
 }
 
-void Sweep::finish(int id, const Outcome& outcome) {
+void Sweep::finish(int id, const Assessment& outcome) {
   const std::scoped_lock lock(mutex_);
   DesignRow& row = rows_.at(id - 1);
-  if (record_ && outcome.kind != Outcome::Kind::out_of_time)
+  if (record_ && outcome.kind != Assessment::Kind::out_of_time)
     record_->append({id, outcome, keys_[id - 1]}, settings_of(space_, designs_[id - 1]));
   take(row, outcome);
   ++finished_;

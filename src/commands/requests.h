@@ -72,7 +72,7 @@ struct SimulateRequest : EvalRequest {
 };
 
 struct ScheduleRequest : JobRequest {
-  std::optional<sched::Aim> objective;
+  std::optional<Objective> objective;
   std::optional<std::string> deadline;
   bool steady = false;
   bool curve = false;

@@ -122,13 +122,13 @@ PlanResult run(PlanRequest request, Session& session) {
 
 ScheduleResult run(const ScheduleRequest& request, Session& session) {
   const Job job = load(request, session);
-  sched::ScheduleOptions options;
+  schedule::ScheduleOptions options;
   options.steady = request.steady;
   options.curve = request.curve;
   options.threads = request.effort.threads;
   options.time_limit = request.effort.time_limit;
   options.deadline = cycles_of(request.deadline, job);
-  options.aim = sched::aim_for(request.objective, options.deadline);
+  options.objective = schedule::objective_for(request.objective, options.deadline);
   session.on_search();
   options.stop = session.stop;
   options.progress = [&](int searches) {

@@ -11,15 +11,15 @@ namespace tilewright {
 
 // The whole text of a schedule file, with its version.
 std::string write_schedule(const std::string& network, const std::string& chip,
-                           const sched::Dataflow& flow, const sched::Schedule& schedule);
+                           const schedule::StepGraph& graph, const schedule::Schedule& schedule);
 
 // The schedule in these held bytes, or in the regular file of this name. Empty for mappings.
 std::optional<YamlFile> open_schedule(const std::string& name,
                                       const std::map<std::string, std::string_view>& held);
 
 struct SavedSchedule {
-  sched::Dataflow flow;
-  sched::Schedule schedule;
+  schedule::StepGraph graph;
+  schedule::Schedule schedule;
 };
 
 // The file gives the decisions, the nests and the offsets; the rest of it must agree with what

@@ -35,11 +35,11 @@ std::optional<double> optional_of(const Json& json) {
   return json.is_null() ? std::nullopt : std::optional(json.get<double>());
 }
 
-Json json_of(const sched::Cost& cost) {
+Json json_of(const Cost& cost) {
   return {{"energy_pj", cost.energy_pj}, {"cycles", cost.cycles}};
 }
 
-sched::Cost cost_of(const Json& json) { return {json.at("energy_pj"), json.at("cycles")}; }
+Cost cost_of(const Json& json) { return {json.at("energy_pj"), json.at("cycles")}; }
 
 // JSON has no infinity, so the lack of a limit is written as null.
 Json json_of(const Envelope& envelope) {
@@ -120,7 +120,7 @@ std::string write_reply(const Reply& reply, const std::vector<Setting>& settings
             {"gap", json_of(outcome.gap)},
             {"reason", outcome.reason}};
   if (outcome.envelope.limits_any()) json["envelope"] = json_of(outcome.envelope);
-  for (const sched::Cost& cost : outcome.networks) json["networks"].push_back(json_of(cost));
+  for (const Cost& cost : outcome.networks) json["networks"].push_back(json_of(cost));
   for (const Setting& setting : settings) json["parameters"][setting.parameter] = setting.text;
   return line_of(json);
 }

@@ -181,7 +181,7 @@ std::vector<Sizes> SpaceFile::sizes(const std::vector<WorkloadName>& names) cons
 }
 
 Objective read_sweep_objective(const Yaml& value) {
-  return kAllObjectives[value.choice({"energy", "cycles", "edp"})];
+  return kMapObjectives[value.choice({"energy", "cycles", "edp"})];
 }
 
 }  // namespace tilewright

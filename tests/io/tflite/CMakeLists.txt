@@ -1,1 +1,1 @@
-tilewright_test(tflite tilewright_io_tflite tilewright_io_base nlohmann_json::nlohmann_json)
+tilewright_test(tflite tilewright_micro tilewright_io_tflite tilewright_io_base nlohmann_json::nlohmann_json)
