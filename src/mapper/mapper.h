@@ -7,9 +7,9 @@
 //
 //   mapper.cpp    shares the budget among the distinct layers
 //   space/        what is derived once: rules, unrollings, and bypass choices with their prices
-//   strategy.cpp  chooses the driver, the search over marks and the bounds; tuning.h has the
-//   numbers driver/       walks the tree of unrollings, best first or depth first, and keeps the
-//   incumbent.
+//   strategy.cpp  chooses the driver, the search over marks and the bounds
+//   tuning.h      the numbers that trade time and memory
+//   driver/       walks the tree of unrollings, best first or depth first, with the incumbent.
 //                 A leaf is one unrolling. There it picks a bypass for each operand, and runs a
 //                 MarkSearch:
 //   uneven/       places marks from the inside out, on a PartialNest

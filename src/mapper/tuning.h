@@ -20,7 +20,8 @@ struct Tuning {
   int work_of_hops = 30;
   int work_of_lookahead = 4;
   int work_of_scoring = 100;
-  int work_of_link = 3;
+  int work_of_link = 10;
+  int runs_per_node = 4;  // Of a tile that is counted.
   int work_of_point = 2;
   int work_of_entry = 6;
   int work_of_timing = 40;
@@ -30,6 +31,9 @@ struct Tuning {
   std::size_t branches_wanted = 16;         // Subtrees for the threads to share.
   double most_listed_bypasses = 4096;       // Choices for all operands together.
   std::int64_t work_of_long_leaf = 10'000;  // Then a leaf asks for better bounds.
+
+  std::int64_t long_window = 256;  // Its dimension has too many places to meet the best soon.
+  std::int64_t work_before_usual = 50'000;  // Then such a layer tries its usual places alone.
 
   // Best first. Bands, steps and tolerances are shares of a rank.
   double band = 0.007;  // A node further above the lowest waits.
@@ -60,6 +64,7 @@ struct Tuning {
   // The searches over marks.
   std::size_t fewest_in_range = 3;           // Fewer options are not worth a bound on them all.
   int meetings_to_remember = 3;              // Then a chain's interleavings are kept.
+  double steps_per_meeting = 16;             // A chain of more steps needs more meetings.
   std::int64_t nodes_worth_remembering = 4;  // A shorter search is quicker to repeat.
   int most_lattice_points = 1 << 16;
   int most_lattice_states = 1 << 22;

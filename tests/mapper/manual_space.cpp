@@ -86,9 +86,13 @@ bool has_its_short_tiles_in_space(const Problem& problem, const Nest& nest, int 
       return false;
     // Arrays that no memory tells apart stand together.
     const auto is_like = [&](int other) {
-      return std::ranges::all_of(problem.serves, [&](AxisSet served) {
-        return has(served, other) == has(served, loop.array);
-      });
+      const auto parts = [&](int above) {
+        return above > std::min(other, loop.array) && above <= std::max(other, loop.array);
+      };
+      return std::ranges::none_of(problem.arrays_above, parts) &&
+             std::ranges::all_of(problem.serves, [&](AxisSet served) {
+               return has(served, other) == has(served, loop.array);
+             });
     };
     if (!arrays.empty() && innermost && arrays.back() > loop.array) return false;
     for (int j = 0; j < i; ++j) {

@@ -35,9 +35,7 @@ std::optional<double> optional_of(const Json& json) {
   return json.is_null() ? std::nullopt : std::optional(json.get<double>());
 }
 
-Json json_of(const Cost& cost) {
-  return {{"energy_pj", cost.energy_pj}, {"cycles", cost.cycles}};
-}
+Json json_of(const Cost& cost) { return {{"energy_pj", cost.energy_pj}, {"cycles", cost.cycles}}; }
 
 Cost cost_of(const Json& json) { return {json.at("energy_pj"), json.at("cycles")}; }
 

@@ -19,6 +19,8 @@ double round_up_to_power(double count) {
 bool projects(const Space& space, const Link& link) {
   const Problem& problem = space.problem;
   if (link.child == kComputeUnit) return false;
+  // A pooled mark slides alone.
+  if ((space.windowed[link.operand] & space.in_two_windows) != 0) return false;
   // Below an array, an even mapping can interleave a window's lanes, which no pooled tile does.
   const auto is_window = [](const Index& index) { return index.terms.size() > 1; };
   if (space.rules.even && problem.arrays_above[link.child] > 0 &&

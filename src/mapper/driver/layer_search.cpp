@@ -13,19 +13,42 @@ const Space& checked(const Space& space) {
   return space;
 }
 
+bool has_long_window(const Space& space) {
+  if (space.rules.even || space.timed_by_ports() || space.array_groups.empty()) return false;
+  for (int d = 0; d < space.dimensions(); ++d) {
+    if (space.traits[d].shaped && space.problem.layer.dimensions[d].size > kTuning.long_window)
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
-LayerSearch::LayerSearch(const MapRequest& request, const MapOptions& options)
-    : value_scale_(options.objective == Objective::wart
+LayerSearch::LayerSearch(const MapRequest& request, const MapOptions& options, Places places)
+    : request_(request),
+      options_(options),
+      value_scale_(options.objective == Objective::wart
                        ? 2 * static_cast<double>(request.problem.layer.points())
                        : 1),
-      space_(request, options),
+      space_(request, options, places),
       bounder_(checked(space_), options.objective) {
   idle_trees_.push_back(borrow_tree());
   branches_ = idle_trees_.front()->split();
   if (!branches_.empty()) lower_bound_ = branches_.front().second.first;
   stages_ = plan_stages(space_, options, lower_bound_);
   limits_.cutoff = options.cutoff * value_scale_;
+  owes_usual_places_ = places == Places::all && has_long_window(space_);
+}
+
+// The usual places are most often the best. With their optimum to prune by, the search of all
+// places spends its work only where it could gain.
+void LayerSearch::try_usual_places(Budget& turn, bool pressed) {
+  owes_usual_places_ = false;
+  LayerSearch usual(request_, options_, Places::usual);
+  Budget share = turn.share(0.75);
+  usual.advance(share, limits_.heartbeat, pressed);
+  if (usual.incumbent_.empty()) return;
+  incumbent_.offer(usual.incumbent_.best().score, {Incumbent::kNowhere}, usual.incumbent_.nest());
 }
 
 std::unique_ptr<UnrollingTree> LayerSearch::borrow_tree() {
@@ -128,7 +151,8 @@ void LayerSearch::advance(Budget& turn, std::function<void()> heartbeat, bool pr
       continue;
     }
     limits_.most_work = stage.work > 0 ? limits_.work + stage.work : kUnlimited;
-
+    if (owes_usual_places_)
+      limits_.most_work = std::min(limits_.most_work, kTuning.work_before_usual);
     const bool gives_way = pressed && stage.attempt;
     Budget share = turn.share(gives_way ? 0.25 : 1);
     limits_.pass = &share;
@@ -136,6 +160,10 @@ void LayerSearch::advance(Budget& turn, std::function<void()> heartbeat, bool pr
     // A pass under a cutoff may end without an answer: the next cutoff is higher.
     limits_.needs_answer = stage.pass.cutoff == kInfinity;
     const bool complete = run(stage);
+    if (!complete && owes_usual_places_) {
+      try_usual_places(turn, pressed);
+      continue;
+    }
     const bool dispensable = !incumbent_.empty() || !limits_.needs_answer;
     const bool moves_on =
         dispensable && (limits_.work > limits_.most_work || (pressed && incumbent_.empty()));

@@ -13,8 +13,7 @@ namespace tilewright::mapper {
 class LayerSearch {
  public:
   // Throws Infeasible when the constraints contradict one another.
-
-  LayerSearch(const MapRequest& request, const MapOptions& options);
+  LayerSearch(const MapRequest& request, const MapOptions& options, Places places = Places::all);
 
   // Works until it has finished, or its turn is over. When `pressed`, it puts a first answer and a
   // small gap before the proof.
@@ -26,10 +25,13 @@ class LayerSearch {
   MappedLayer result() const;
 
  private:
+  void try_usual_places(Budget& turn, bool pressed);
   bool run(const Stage& stage);
   bool run_best_first(const Stage& stage);
   std::unique_ptr<UnrollingTree> borrow_tree();
 
+  const MapRequest& request_;
+  const MapOptions& options_;
   double value_scale_;  // A score over the value that it stands for.
   Space space_;
   UnrollingBounder bounder_;
@@ -43,6 +45,7 @@ class LayerSearch {
   std::size_t next_ = 0;
   double lower_bound_ = 0;
   bool exhausted_ = false;  // A pass has been through the whole space.
+  bool owes_usual_places_ = false;
   PassLimits limits_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<UnrollingTree>> idle_trees_;

@@ -35,6 +35,10 @@ struct DimensionUnrolling {
   // innermost, lower arrays inside.
   bool movable = false;
 
+  // A longer block would leave lanes without work.
+  bool takes_block(Count block) const {
+    return block <= trips || ceil_div(size, block) == ceil_div(size, trips);
+  }
   bool divides() const { return trips * lanes == size; }
 };
 

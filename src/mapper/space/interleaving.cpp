@@ -5,6 +5,9 @@
 namespace tilewright::mapper {
 namespace {
 
+// Beyond this, a piece that does not divide is tight.
+constexpr Count kShortBlock = 32;
+
 class Interleaver {
  public:
   Interleaver(const DimensionUnrolling& unrolling, const InterleavingRules& rules,
@@ -67,7 +70,9 @@ class Interleaver {
     for (Count factor = rules_.loops[state.loop].splits ? 2 : state.left; factor <= most;
          ++factor) {
       const bool divides = state.left % factor == 0;
-      if (!divides && !any_factor) continue;
+      if (!divides &&
+          !(any_factor && (factor * state.block <= kShortBlock || is_tight(factor, state.left))))
+        continue;
       State next = state;
       next.block *= factor;
       next.ragged = state.ragged || !divides;

@@ -62,6 +62,17 @@ bool reuses(const Space& space, int operand, int dimension) {
   return has(space.ignored[operand] | space.windowed[operand], dimension);
 }
 
+// Lanes on a window's other term share more of what a longer step brings.
+bool slides_in_lanes(const Space& space, int operand, int memory, int dimension,
+                     const GroupUnrolling& group) {
+  if (memory == kComputeUnit || !has(space.windowed[operand], dimension) ||
+      !slides_windows(space.problem.memories[memory]))
+    return false;
+  return std::ranges::any_of(group.dimensions, [&](const DimensionUnrolling* own) {
+    return own->trips > 1 && space.in_lanes(*own, memory);
+  });
+}
+
 // The fewest lanes that a tile spans in a memory that gains from idle ones.
 Count fewest_inside(const Space& space, int dimension, const DimensionUnrolling& unrolling) {
   Count inside = unrolling.lanes;
@@ -114,11 +125,39 @@ class FactorList {
   std::vector<Factor> factors_;
 };
 
+// Whether lanes may gain from standing above every tile that they part or copy.
+bool suits_any_place(const Space& space, int dimension) {
+  const Problem& problem = space.problem;
+  if (has(space.in_two_windows, dimension)) return true;
+  for (int o = 0; o < space.operands(); ++o) {
+    const Operand& operand = problem.layer.operands[o];
+    const Index* index = operand.index_with(dimension);
+    if (index != nullptr && index->terms.size() == 1 && is_clipped(problem.layer, *index))
+      return true;
+    for (const int m : problem.holders(o)) {
+      const Memory& memory = problem.memories[m];
+      if (rounds_accesses(memory) || memory.clusters != kUnlimited) return true;
+      if (index == nullptr) continue;
+      const Arrangement& arrangement = problem.arrangement_in(m, o);
+      if (arrangement.multiple(index - operand.indices.data()) > 1) return true;
+      const bool follows_shape = memory.transfers.follows_shape() ||
+                                 !arrangement.multiples.empty() || transfers_boxes(memory) ||
+                                 stores_boxes(memory);
+      if (follows_shape && problem.serves[m] != problem.all_axes()) return true;
+    }
+  }
+  // An output's window may move more than it must, where that makes its sums narrower.
+  return has(space.windowed[0], dimension) &&
+         std::ranges::any_of(space.bypasses.of[0], [](const auto& bypass) {
+           return !std::ranges::all_of(bypass.links, &PricedLink::monotone);
+         });
+}
+
 }  // namespace
 
 DimensionTraits traits_of(const Space& space, int dimension) {
   const Problem& problem = space.problem;
-  DimensionTraits traits;
+  DimensionTraits traits{.suits_any_place = suits_any_place(space, dimension)};
   for (int o = 0; o < space.operands(); ++o) {
     const Index* index = problem.layer.operands[o].index_with(dimension);
     if (index == nullptr) continue;
@@ -140,19 +179,22 @@ DimensionTraits traits_of(const Space& space, int dimension) {
 }
 
 std::uint8_t gains_at(const Space& space, const PricedLink& link, int dimension,
-                      const DimensionUnrolling& unrolling) {
+                      const GroupUnrolling& group) {
+  const DimensionUnrolling& unrolling = *group.dimensions[space.positions[dimension].member];
   const auto& [operand, parent, child] = link.link;
   if (!link.movable()) return 0;
   const bool indexed = !has(space.ignored[operand], dimension);
-  const bool idles = reuses(space, operand, dimension) && space.in_lanes(unrolling, child);
+  const bool idles = (reuses(space, operand, dimension) && space.in_lanes(unrolling, child)) ||
+                     slides_in_lanes(space, operand, child, dimension, group);
   const bool shapes = indexed && (follows_shapes(link) || space.traits[dimension].margin > 0);
   return (idles ? kIdlesLanes : 0) | (shapes ? kFitsShapes : 0);
 }
 
 // Factors that give as many tiles, in lanes and without, go on to do so under any further factor.
 // The same holds for their place in a period. So the least of them stands for all.
-std::vector<Factor> factors_around(const Space& space, int dimension,
-                                   const DimensionUnrolling& unrolling, Count extent) {
+std::vector<Factor> factors_around(const Space& space, int dimension, const GroupUnrolling& group,
+                                   Count extent) {
+  const DimensionUnrolling& unrolling = *group.dimensions[space.positions[dimension].member];
   const Count trips = ceil_div(unrolling.trips, extent);
   FactorList list(unrolling.size, trips);
   for (const Count factor : factors_of(trips, {2, trips}, space.divisors_in_time))
@@ -160,8 +202,13 @@ std::vector<Factor> factors_around(const Space& space, int dimension,
   if (space.divisors_in_time) return list.merged();
   const DimensionTraits& traits = space.traits[dimension];
   const Count inside = fewest_inside(space, dimension, unrolling);
-  if (inside < unrolling.lanes) {
+  const auto slides = [&](const FootprintShape& shape) {
+    return slides_in_lanes(space, shape.operand, shape.memory, dimension, group);
+  };
+  if (inside < unrolling.lanes || std::ranges::any_of(space.bypasses.footprints, slides)) {
     for (Count factor = 2; factor * extent <= kSmallExtent; ++factor) list.add(factor, kIdlesLanes);
+  }
+  if (inside < unrolling.lanes) {
     list.add_by_tiles(extent * inside, 1, traits.margin, kIdlesLanes);
     list.add_by_tiles(extent * unrolling.lanes, 1, unrolling.lanes, kIdlesLanes);
   }

@@ -27,8 +27,9 @@ struct Period {
 
 // What the links of a problem make of a dimension, beyond the number of its tiles.
 struct DimensionTraits {
-  bool shaped = false;  // Some cost follows which of its indices share a tile.
-  Count margin = 0;     // A last tile of fewer indices has a smaller halo than the others.
+  bool shaped = false;           // Some cost follows which of its indices share a tile.
+  bool suits_any_place = false;  // Its lanes may gain above every tile that they part or copy.
+  Count margin = 0;              // A last tile of fewer indices has a smaller halo than the others.
   std::vector<Period> periods;
 };
 
@@ -36,7 +37,7 @@ DimensionTraits traits_of(const Space& space, int dimension);
 
 // The gains that a mark below this link can have from a dimension's factors.
 std::uint8_t gains_at(const Space& space, const PricedLink& link, int dimension,
-                      const DimensionUnrolling& unrolling);
+                      const GroupUnrolling& group);
 
 struct Factor {
   Count factor = 1;
@@ -44,7 +45,7 @@ struct Factor {
 };
 
 // The factors worth trying around a tile of this extent, ascending from 2.
-std::vector<Factor> factors_around(const Space& space, int dimension,
-                                   const DimensionUnrolling& unrolling, Count extent);
+std::vector<Factor> factors_around(const Space& space, int dimension, const GroupUnrolling& group,
+                                   Count extent);
 
 }  // namespace tilewright::mapper

@@ -24,8 +24,8 @@ bool interchangeable(const Space& space, int a, int b) {
     return std::ranges::any_of(space.rules.axes[axis].factors,
                                [](const FactorRange& range) { return range.least > 1; });
   };
-  if (space.rules.even &&
-      (std::ranges::count(space.problem.arrays_above, b) > 0 || demands(a) || demands(b))) {
+  if (std::ranges::count(space.problem.arrays_above, b) > 0 ||
+      (space.rules.even && (demands(a) || demands(b)))) {
     return false;
   }
   return !space.problem.compute.in_memory && unruled(a) && unruled(b) &&
@@ -106,6 +106,7 @@ void find_groups(Space& space) {
     space.positions[d] = {static_cast<int>(group - space.groups.begin()),
                           static_cast<int>(group->dimensions.size())};
     group->dimensions.push_back(d);
+    if (windows[d] > 1) space.in_two_windows |= 1U << d;
     group->windowed = group->windowed || windows[d] > 0;
     for (const Operand& operand : layer.operands) {
       const Index* index = operand.index_with(d);
@@ -117,8 +118,9 @@ void find_groups(Space& space) {
 
 }  // namespace
 
-Space::Space(const MapRequest& request, const MapOptions& options)
+Space::Space(const MapRequest& request, const MapOptions& options, Places lanes)
     : problem(request.problem),
+      places(lanes),
       constraints(request.constraints),
       rules(resolve_rules(problem, constraints)),
       bypasses(list_bypasses(problem, rules)),

@@ -24,13 +24,18 @@ struct Position {
   int member = 0;
 };
 
+// Where lanes may stand. A search of the usual places is quick, but proves nothing.
+enum class Places : std::uint8_t { all, usual };
+
 // The mapping space of one request, and all that the search derives from it once.
 struct Space {
-  explicit Space(const MapRequest& request, const MapOptions& options = {});
+  explicit Space(const MapRequest& request, const MapOptions& options = {},
+                 Places lanes = Places::all);
   Space(const Space&) = delete;
   Space& operator=(const Space&) = delete;
 
   const Problem& problem;
+  Places places;
   const Constraints& constraints;
   ResolvedRules rules;
   BypassChoices bypasses;
@@ -53,6 +58,7 @@ struct Space {
   std::vector<DimensionSet> windowed;
   // Outside its windows, where `moves_padding` caps a tile at an extent: a longer one moves less.
   std::vector<DimensionSet> capped;
+  DimensionSet in_two_windows = 0;
   std::vector<ArrayGroup> array_groups;
   std::vector<DimensionGroup> groups;
   // Per dimension group: an earlier one that it can change places with in any mapping, or -1.

@@ -7,7 +7,8 @@ namespace tilewright::mapper {
 
 bool searches_places(const Space& space, std::span<const DimensionUnrolling* const> unrolling) {
   const auto divides = [](const DimensionUnrolling* own) { return own->divides(); };
-  return std::ranges::any_of(unrolling, &DimensionUnrolling::movable) &&
+  return space.places == Places::all &&
+         std::ranges::any_of(unrolling, &DimensionUnrolling::movable) &&
          (!space.timed_by_ports() || std::ranges::all_of(unrolling, divides));
 }
 
@@ -86,6 +87,20 @@ bool GroupCounter::runs_are_always_best() {
         return false;
       }
     }
+  }
+  return true;
+}
+
+bool GroupCounter::suits_runs(int member) {
+  const int d = group_.dimensions[member];
+  for (const Operand& operand : space_.problem.layer.operands) {
+    const Index* index = operand.index_with(d);
+    if (index == nullptr || !is_own_window(*index)) continue;
+    partitions_.clear();
+    for (const Term& term : index->terms)
+      partitions_.push_back({sizes_[term.dimension], 1, 1, 1, term.dimension == d});
+    const WindowTiles tiles(*index, partitions_, {.moves_padding = moves_padding(space_.problem)});
+    if (!tiles.runs_are_always_best()) return false;
   }
   return true;
 }

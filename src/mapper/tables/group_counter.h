@@ -30,6 +30,7 @@ class GroupCounter {
                    bool exact = false);
   bool runs_are_best(const Link& link, std::span<const Count> extents, bool exact = false);
   bool runs_are_always_best();
+  bool suits_runs(int member);  // The same, if only this member's lanes move.
   bool slides_as_runs(const Link& link, std::span<const Count> extents, Slide slide);
   // Whether no interleaving pays less than runs do for the rows and the padding of its transfers.
   bool runs_have_best_shapes(const Link& link, std::span<const Count> extents, Slide slide);

@@ -97,8 +97,7 @@ void TileTable::compare_tile_steps(Tile& tile, int member) {
 void TileTable::list_tile_steps(Tile& tile, int member) {
   const Count trips = tile.trips[member];
   for (const auto& [factor, gains] :
-       factors_around(space_, group_.dimensions[member], *unrolling_.dimensions[member],
-                      tile.extents()[member])) {
+       factors_around(space_, group_.dimensions[member], unrolling_, tile.extents()[member])) {
     tile.tile_steps[member].push_back({factor, trips % factor == 0, gains});
   }
   bytes_ += tile.tile_steps[member].capacity() * sizeof(TileStep);

@@ -91,6 +91,7 @@ class TileTable {
   bool slides_as_runs(const Tile& tile, const Link& link, Slide slide) {
     return counter_.slides_as_runs(link, tile.extents(), slide);
   }
+  bool suits_runs(int member) { return counter_.suits_runs(member); }
   bool runs_are_always_best() { return counter_.runs_are_always_best(); }
 
   Tile* root() const { return root_; }  // The tile below every loop.

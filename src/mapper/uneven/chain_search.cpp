@@ -24,10 +24,12 @@ ChainSearch::ChainSearch(PartialNest& nest, Lookahead& lookahead)
   }
   for (int o = 0; o < space_.operands(); ++o) {
     // Marks of two operands can slide along one loop only from one place.
-    bool shared = false;
-    for (int d = 0; d < space_.dimensions(); ++d)
-      shared = shared || (has(space_.windowed[o], d) && space_.window_operand[d] < 0);
-    reused_.push_back(space_.any_loop_counts || shared
+    const bool shared = (space_.windowed[o] & space_.in_two_windows) != 0;
+    // A box closes the gaps between its lanes as its tile grows.
+    const auto boxes = [&](int m) { return transfers_boxes(space_.problem.memories[m]); };
+    const bool gaps =
+        !space_.array_groups.empty() && std::ranges::any_of(space_.problem.holders(o), boxes);
+    reused_.push_back(space_.any_loop_counts || shared || gaps
                           ? kAllDimensions
                           : space_.ignored[o] | space_.windowed[o] | space_.capped[o]);
   }

@@ -74,7 +74,10 @@ class InterleavingSearch {
     std::vector<std::vector<InterleavedGroup>> wanted(open_.size());
     for (std::size_t n = 0; n < open_.size(); ++n) {
       KnownChain& chain = *chains[n];
-      if (chain.options.empty() && ++chain.meetings >= kTuning.meetings_to_remember)
+      // A long dimension has many options, and a list of them all pays only later.
+      const double steps = nest_.table(open_[n]).unrolling().steps;
+      if (chain.options.empty() &&
+          ++chain.meetings >= kTuning.meetings_to_remember + steps / kTuning.steps_per_meeting)
         nest_.table(open_[n]).remember(chain, list_options(open_[n], false));
       if (chain.options.empty()) wanted[n] = list_options(open_[n], true);
       options_.emplace_back(chain.options.empty() ? wanted[n] : chain.options);
@@ -180,6 +183,24 @@ class InterleavingSearch {
     }
   }
 
+  // Counting a window takes as long as its tile has runs of adjacent indices.
+  int runs_in_tile(const Slot& slot, const Option& option, std::span<const int> below) const {
+    Count most = 1;
+    for (std::size_t m = 0; m < below.size(); ++m) {
+      Count runs = 1;
+      bool parted = false;
+      for (const Piece& piece : option.interleavings[m]) {
+        const bool inside = piece.array_group == kInTime
+                                ? piece.loop < below[m]
+                                : space_.serves(slot.link->link.child, piece.array_group);
+        if (inside && parted) runs *= piece.factor;
+        parted = parted || !inside;
+      }
+      most = std::max(most, runs);
+    }
+    return static_cast<int>(std::min<Count>(most, kTuning.work_between_heartbeats));
+  }
+
   // Fills in the option that is chosen for a dimension group. False once it is not wanted.
   bool measure(int group, InterleavedLoops& loops, bool filters, Option& option) const {
     const std::vector<int>& members = space_.groups[group].dimensions;
@@ -196,12 +217,13 @@ class InterleavingSearch {
     Cut whole = loops.cut(below);
     whole.position = 0;
     measure_instances(whole, option);
-    for (int i = slots_ - 1; i >= 0; --i) {
+    for (int i = 0; i < slots_; ++i) {
       const Slot& slot = nest_.slot(i);
       for (std::size_t m = 0; m < members.size(); ++m)
         below[m] = places_.loops_below(members[m], slot.loops_below);
       const bool slides = slot.slides && space_.positions[slot.slide.member].group == group;
-      nest_.pruner().tick(kTuning.work_of_link);
+      nest_.pruner().tick(kTuning.work_of_link +
+                          runs_in_tile(slot, option, below) / kTuning.runs_per_node);
       measure_link(i, loops.cut(below, slides ? space_.positions[slot.slide.member].member : -1),
                    option);
       if (filters &&

@@ -35,7 +35,7 @@ Interleaving LanePlaces::usual(int d) const {
       const Slot& slot = nest_.slot(i);
       if (slot.operand != operand || space_.serves(slot.link->link.child, g)) continue;
       const int position = slot.loops_below + (slot.slides ? 1 : 0);
-      if (extent_below(d, position) <= own.trips) place.loops = loops_below(d, position);
+      if (own.takes_block(extent_below(d, position))) place.loops = loops_below(d, position);
       place.slot = i;
       place.apart = !space_.shares(slot.link->link, g, operand == 0);
     }
@@ -72,27 +72,30 @@ InterleavingRules LanePlaces::rules_of(int d) const {
   for (int l = 0; l < std::ssize(loops_); ++l) {
     if (loops_[l].dimension == d) rules.loops.push_back({loops_[l].factor, l >= nest_.pinned()});
   }
-  rules.longest_ragged_block.fill(own.trips);
+  const Count whole = extent_below(d, static_cast<int>(loops_.size()));
+  const Count longest = own.takes_block(whole) ? whole : own.trips;
+  rules.longest_ragged_block.fill(longest);
+  const auto [group, member] = space_.positions[d];
+  bool anywhere = space_.any_loop_counts || space_.traits[d].suits_any_place ||
+                  (shaped && !nest_.table(group).suits_runs(member));
   for (int i = 0; i < slots_; ++i) {
     const Slot& slot = nest_.slot(i);
     const Link& link = slot.link->link;
-    const Count extent = std::min(own.trips, extent_below(d, slot.loops_below));
+    const Count extent = std::min(longest, extent_below(d, slot.loops_below));
     if (slot.slide.member == d) rules.loops[loops_below(d, slot.loops_below)].splits = false;
-    // Lanes above every tile that they copy would only take more steps.
-    if (has(space_.ignored[slot.operand], d) && space_.in_lanes(own, link.child))
-      rules.longest_block = std::max(rules.longest_block, extent);
+    // Lanes above every tile that they part or copy would only share less, in more steps.
+    if (has(space_.ignored[slot.operand] | space_.windowed[slot.operand], d) &&
+        space_.in_lanes(own, link.child))
+      rules.longest_block =
+          std::max(rules.longest_block, std::min(longest, extent * slot.slide.factor));
+    anywhere = anywhere || (shaped && slot.top && space_.in_lanes(own, link.parent));
     if (!has(space_.windowed[slot.operand], d) && !space_.pads(link, d)) continue;
     for (int g = 0; g < std::ssize(space_.array_groups); ++g) {
       if (space_.serves(link.child, g) && space_.lies_above(link.child, g))
         rules.longest_ragged_block[g] = std::min(rules.longest_ragged_block[g], extent);
     }
   }
-  const auto counts_lanes = [](const Memory& memory) {
-    return rounds_accesses(memory) || memory.clusters != kUnlimited;
-  };
-  if (shaped || space_.any_loop_counts ||
-      std::ranges::any_of(space_.problem.memories, counts_lanes))
-    rules.longest_block = own.trips;
+  if (anywhere) rules.longest_block = longest;
   return rules;
 }
 

@@ -105,7 +105,8 @@ void PartialNest::note_gains() {
     slot.idles_lanes = slot.top ? 0 : slots_[i + 1].idles_lanes;
     slot.fits_shapes = slot.top ? 0 : slots_[i + 1].fits_shapes;
     for (int d = 0; slot.link->movable() && d < space_.dimensions(); ++d) {
-      const std::uint8_t gains = gains_at(space_, *slot.link, d, unrolling_of(d));
+      const std::uint8_t gains =
+          gains_at(space_, *slot.link, d, tables_[space_.positions[d].group]->unrolling());
       if ((gains & kIdlesLanes) != 0) slot.idles_lanes |= 1U << d;
       if ((gains & kFitsShapes) != 0) slot.fits_shapes |= 1U << d;
     }
