@@ -15,7 +15,7 @@ include(cmake/dependencies.cmake)
 include(cmake/modules.cmake)
 
 # Each module may use only those before it.
-foreach(module core sim model search mapper calibrate memory schedule explore io commands report cli api)
+foreach(module core sim model search mapper calibrate memory schedule explore io micro commands report cli api)
   add_subdirectory(src/${module})
 endforeach()
 

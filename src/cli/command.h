@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "commands/requests.h"
+#include "commands/request/requests.h"
 
 namespace tilewright::cli {
 

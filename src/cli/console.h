@@ -3,7 +3,7 @@
 #include <chrono>
 #include <string_view>
 
-#include "commands/requests.h"
+#include "commands/request/requests.h"
 
 namespace tilewright::cli {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cli/console.h"
-#include "commands/options.h"
+#include "commands/request/options.h"
 
 namespace tilewright::cli {
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "commands/cluster.h"
+#include "commands/sweep/cluster.h"
 
 namespace tilewright::cli {
 

@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <map>
 
-#include "commands/layers.h"
-#include "commands/load.h"
+#include "commands/job/layers.h"
+#include "commands/job/load.h"
 #include "core/base/units.h"
 #include "core/chip/levels.h"
 #include "io/measurements/measurements.h"
@@ -166,7 +166,7 @@ class Poser {
     if (!memory || overfills_++ > 0) return;
     first_overfill_ =
         located(row.where, describe_shortfall(row.problem.memories[*memory],
-                                              room_needed(row.problem, traffic, *memory)));
+                                              footprint_needed(row.problem, traffic, *memory)));
   }
 
   const CalibrateRequest& request_;

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "commands/evaluate.h"
-#include "commands/review.h"
+#include "commands/job/review.h"
 #include "core/workload/dimension_names.h"
 #include "io/native/write.h"
 #include "io/native/write_directives.h"

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "commands/layers.h"
+#include "commands/job/layers.h"
 
 namespace tilewright {
 

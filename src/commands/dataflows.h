@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "commands/layers.h"
+#include "commands/job/layers.h"
 #include "explore/dataflows.h"
 
 namespace tilewright {

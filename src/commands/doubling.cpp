@@ -3,14 +3,21 @@
 #include <algorithm>
 #include <cmath>
 
-#include "commands/totals.h"
+#include "commands/job/totals.h"
 #include "core/base/stopwatch.h"
 #include "model/validity.h"
 
 namespace tilewright {
 namespace {
 
-constexpr double kDefaultSeconds = 20;
+constexpr std::int64_t kWorkOfTrials = kDefaultWork * 5 / 2;
+
+// What the first search has left of a time limit.
+template <class Options>
+Budget budget_of_trials(Options options, const Stopwatch& watch) {
+  if (options.time_limit) *options.time_limit -= watch.seconds();
+  return {options.time_limit, kWorkOfTrials, options.stop};
+}
 
 Job on_chip(Job job, const Architecture& chip) {
   job.chip = chip;
@@ -67,10 +74,9 @@ Result map_with_finding(const Job& job, const Selection& selection, const MapOpt
                     : map_job(posed, selection, effort, told);
   };
   Result result = map(job, with_half_the_time(options), notices);
-  const auto search = [&](const Architecture& chip, double seconds) {
+  const auto search = [&](const Architecture& chip, Budget& budget) {
     const Job changed = on_chip(job, chip);
-    MapOptions brief = options;
-    brief.time_limit = seconds;
+    MapOptions brief = drawing_on(budget, options);
     brief.progress = nullptr;
     Notices repeated;
     Result again = map(changed, brief, repeated);
@@ -78,37 +84,31 @@ Result map_with_finding(const Job& job, const Selection& selection, const MapOpt
     if (!deadline) keep_better(result, changed, options, again);
     return reached_by(again);
   };
-  const explore::Trials trials{
-      .seconds = options.time_limit ? *options.time_limit - watch.seconds() : kDefaultSeconds,
-      .stop = options.stop,
-      .progress = progress,
-      .search = search};
-  result.finding = {reached_by(result), try_doublings(result.chip, trials)};
+  result.finding = {reached_by(result),
+                    explore::try_doublings(result.chip, {.progress = progress, .search = search},
+                                           budget_of_trials(options, watch))};
   return result;
 }
 
 ScheduleResult schedule_with_finding(const Job& job, const schedule::ScheduleOptions& options,
                                      Notices& notices, const DoublingProgress& progress) {
   const Stopwatch watch;
-  ScheduleResult result = schedule_job(job, with_half_the_time(options), notices);
-  const double taken = watch.seconds();
-  const auto search = [&](const Architecture& chip, double seconds) {
+  Budget first = budget_of(with_half_the_time(options));
+  const double allowed = first.left();
+  ScheduleResult result = schedule_job(job, drawing_on(first, options), notices);
+  const double taken = allowed - first.left();
+  const auto search = [&](const Architecture& chip, Budget& budget) {
     const Job changed = on_chip(job, chip);
-    schedule::ScheduleOptions brief = options;
-    brief.time_limit = seconds;
+    schedule::ScheduleOptions brief = drawing_on(budget, options);
     brief.curve = false;
     brief.progress = nullptr;
     Notices repeated;
     return reached_by(schedule_job(changed, brief, repeated));
   };
   // A hurried schedule is far worse than the first, and would hide any gain.
-  const explore::Trials trials{
-      .seconds = options.time_limit ? *options.time_limit - taken : kDefaultSeconds,
-      .least_seconds = 1.5 * taken,
-      .stop = options.stop,
-      .progress = progress,
-      .search = search};
-  result.finding = {reached_by(result), try_doublings(result.chip, trials)};
+  const explore::Trials trials{.least = 1.5 * taken, .progress = progress, .search = search};
+  result.finding = {reached_by(result),
+                    try_doublings(result.chip, trials, budget_of_trials(options, watch))};
   return result;
 }
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "commands/review.h"
+#include "commands/job/review.h"
 #include "schedule/graph/footprint.h"
 
 namespace tilewright {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "commands/layers.h"
+#include "commands/job/layers.h"
 
 namespace tilewright {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "commands/review.h"
+#include "commands/job/review.h"
 #include "schedule/deadline/deadline.h"
 #include "schedule/deadline/knapsack.h"
 #include "schedule/graph/footprint.h"

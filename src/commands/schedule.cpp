@@ -3,7 +3,7 @@
 #include <set>
 #include <stdexcept>
 
-#include "commands/load.h"
+#include "commands/job/load.h"
 #include "io/schedule/schedule_file.h"
 #include "schedule/search/placement.h"
 #include "sim/schedule_simulator.h"

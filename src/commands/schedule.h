@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "commands/layers.h"
+#include "commands/job/layers.h"
 #include "io/text/yaml.h"
 #include "schedule/scheduler.h"
 

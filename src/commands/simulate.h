@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "commands/layers.h"
+#include "commands/job/layers.h"
 #include "sim/layer_simulator.h"
 
 namespace tilewright {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "core/base/stopwatch.h"
 #include "core/chip/parameter.h"
 
 namespace tilewright::explore {
@@ -50,29 +49,28 @@ const Doubling* Finding::best_for(double Reached::*figure) const {
   return best;
 }
 
-std::vector<Doubling> try_doublings(const Architecture& chip, const Trials& trials) {
-  const Stopwatch watch;
+std::vector<Doubling> try_doublings(const Architecture& chip, const Trials& trials, Budget budget) {
   const std::vector<Parameter> resources = resources_of(chip);
   std::vector<Doubling> doublings;
   doublings.reserve(resources.size());
   for (const Parameter& each : resources) doublings.push_back({each.resource, each.level});
-  const auto stopped = [&] { return trials.stop != nullptr && *trials.stop; };
   auto waiting = static_cast<double>(doublings.size());
   for (Doubling* doubling : in_order_of_trial(doublings)) {
-    const double left = std::max(0.0, trials.seconds - watch.seconds());
+    const double left = budget.left();
     // Most searches end early, so each may take about twice its even share.
-    const double share = std::min(left, std::max(2 * left / (1 + waiting--), trials.least_seconds));
-    if (stopped()) {
+    const double share = std::min(left, std::max(2 * left / (1 + waiting--), trials.least));
+    if (budget.stopped()) {
       doubling->reason = "not tried after Ctrl-C";
-    } else if (left <= trials.least_seconds / 2) {
+    } else if (left <= trials.least / 2) {
       doubling->reason = "not tried for want of time";
     } else {
       if (trials.progress) trials.progress(*doubling);
       try {
         const Parameter& resource = resources[doubling - doublings.data()];
-        const Reached reached = trials.search(doubled(chip, resource), share);
+        Budget own = budget.share(share / left);
+        const Reached reached = trials.search(doubled(chip, resource), own);
         // A search that was cut off would hide the gain, or show a loss.
-        if (stopped() && !reached.proven) {
+        if (budget.stopped() && !reached.proven) {
           doubling->reason = "cut short by Ctrl-C";
         } else {
           doubling->reached = reached;

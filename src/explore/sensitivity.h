@@ -1,12 +1,12 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/chip/architecture.h"
+#include "search/budget.h"
 
 namespace tilewright::explore {
 
@@ -41,14 +41,12 @@ struct Finding {
 using DoublingProgress = std::function<void(const Doubling&)>;
 
 struct Trials {
-  double seconds = 0;        // For all of them.
-  double least_seconds = 0;  // What one needs for a fair result; it is not started with under half.
-  const std::atomic<bool>* stop = nullptr;
+  double least = 0;  // What one needs for a fair result; it is not started with under half.
   DoublingProgress progress;
-  std::function<Reached(const Architecture&, double seconds)> search;
+  std::function<Reached(const Architecture&, Budget&)> search;
 };
 
-// Searches with each limited resource of the chip doubled in turn, as far as the time allows.
-std::vector<Doubling> try_doublings(const Architecture& chip, const Trials& trials);
+// Searches with each limited resource of the chip doubled in turn, as far as the budget allows.
+std::vector<Doubling> try_doublings(const Architecture& chip, const Trials& trials, Budget budget);
 
 }  // namespace tilewright::explore

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "commands/load.h"
+#include "commands/job/load.h"
 #include "io/native/write.h"
 #include "io/text/file.h"
 #include "report/calibration_report.h"

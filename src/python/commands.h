@@ -7,7 +7,7 @@
 #include <map>
 #include <string>
 
-#include "commands/requests.h"
+#include "commands/request/requests.h"
 
 namespace tilewright::python {
 

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "commands/result.h"
+#include "commands/job/result.h"
 #include "core/schedule/schedule.h"
 #include "report/json/json.h"
 

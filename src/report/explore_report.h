@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "commands/explore_result.h"
+#include "commands/sweep/explore_result.h"
 
 namespace tilewright {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "commands/result.h"
+#include "commands/job/result.h"
 #include "report/json/json.h"
 
 namespace tilewright {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "commands/result.h"
+#include "commands/job/result.h"
 
 namespace tilewright {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "commands/result.h"
+#include "commands/job/result.h"
 
 namespace tilewright {
 

@@ -5,7 +5,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
-#include "commands/totals.h"
+#include "commands/job/totals.h"
 
 namespace tilewright {
 

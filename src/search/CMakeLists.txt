@@ -1,6 +1,5 @@
 if(TILEWRIGHT_RACES)
   tilewright_module(search EXCEPT pooled_threads.cpp USES core)
 else()
-  find_package(TBB REQUIRED)
   tilewright_module(search EXCEPT plain_threads.cpp USES core LIBRARIES TBB::tbb)
 endif()

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "commands/requests.h"
-#include "commands/totals.h"
+#include "commands/job/totals.h"
+#include "commands/request/requests.h"
 #include "report/result_report.h"
 #include "tilewright/arena.h"
 #include "tilewright/tiling.h"

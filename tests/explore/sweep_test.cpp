@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "commands/cluster.h"
-#include "commands/explore.h"
+#include "commands/job/totals.h"
 #include "commands/map.h"
 #include "commands/schedule.h"
-#include "commands/totals.h"
+#include "commands/sweep/cluster.h"
+#include "commands/sweep/explore.h"
 #include "core/chip/pricing.h"
 #include "io/files.h"
 #include "report/explore_report.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "commands/totals.h"
+#include "commands/job/totals.h"
 #include "report/result_report.h"
 #include "report/text/explain.h"
 #include "support/random_problem.h"

@@ -1,8 +1,8 @@
 #include <regex>
 
 #include "../io/files.h"
+#include "commands/job/totals.h"
 #include "commands/map.h"
-#include "commands/totals.h"
 #include "report/schedule_report.h"
 #include "schedule/search/borrowed_nest.h"
 #include "sim/schedule_simulator.h"

@@ -4,14 +4,14 @@
 #include <future>
 #include <thread>
 
-#include "commands/cluster.h"
 #include "commands/dataflows.h"
 #include "commands/doubling.h"
-#include "commands/explore.h"
+#include "commands/job/totals.h"
 #include "commands/map.h"
 #include "commands/plan.h"
 #include "commands/schedule.h"
-#include "commands/totals.h"
+#include "commands/sweep/cluster.h"
+#include "commands/sweep/explore.h"
 #include "io/files.h"
 #include "io/space/messages.h"
 #include "support/effort.h"

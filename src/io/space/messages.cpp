@@ -107,7 +107,7 @@ Task read_task(std::string_view line) {
 }
 
 std::string write_reply(const Reply& reply, const std::vector<Setting>& settings) {
-  const Outcome& outcome = reply.outcome;
+  const Assessment& outcome = reply.outcome;
   Json json{{"design", reply.id},
             {"key", reply.key},
             {"kind", kKinds[static_cast<std::size_t>(outcome.kind)]},
@@ -127,11 +127,11 @@ Reply read_reply(std::string_view line) {
   return read_line(line, [](const Json& json) {
     const auto* const kind = std::ranges::find(kKinds, json.at("kind").get<std::string>());
     if (kind == kKinds.end()) throw BadInput({}, "a result is of no known kind", "");
-    Outcome outcome{.kind = static_cast<Outcome::Kind>(kind - kKinds.begin()),
-                    .total = cost_of(json.at("total")),
-                    .proven = json.at("proven"),
-                    .gap = optional_of(json.at("gap")),
-                    .reason = json.at("reason")};
+    Assessment outcome{.kind = static_cast<Assessment::Kind>(kind - kKinds.begin()),
+                       .total = cost_of(json.at("total")),
+                       .proven = json.at("proven"),
+                       .gap = optional_of(json.at("gap")),
+                       .reason = json.at("reason")};
     for (const Json& cost : json.at("networks")) outcome.networks.push_back(cost_of(cost));
     if (json.contains("envelope")) outcome.envelope = envelope_of(json.at("envelope"));
     outcome.cut_off = json.value("cut_off", false);

@@ -25,7 +25,7 @@ struct Task {
 
 struct Reply {
   int id = 0;
-  Outcome outcome;
+  Assessment outcome;
   std::string key;  // In a record: a hash of the setup and the candidate.
 };
 

@@ -65,9 +65,9 @@ void Record::read(std::string_view lines, std::size_t workloads, Notices& notice
     if (number == 1 || line.size() <= 1) continue;
     try {
       Reply reply = read_reply(line);
-      const Outcome& outcome = reply.outcome;
+      const Assessment& outcome = reply.outcome;
       const bool fits =
-          outcome.kind != Outcome::Kind::measured || outcome.networks.size() == workloads;
+          outcome.kind != Assessment::Kind::measured || outcome.networks.size() == workloads;
       outcomes_[fits ? reply.key : ""] = std::move(reply.outcome);
     } catch (const BadInput&) {
       notices.push_back(located({path_, number}, "this line is damaged, and is passed over"));
@@ -80,7 +80,7 @@ std::string Record::key_of(const Candidate& candidate) const {
   return fmt::format("{:016x}", hash_of(name_of(candidate.objective), chip));
 }
 
-const Outcome* Record::find(const std::string& key) const {
+const Assessment* Record::find(const std::string& key) const {
   const auto found = outcomes_.find(key);
   return found == outcomes_.end() ? nullptr : &found->second;
 }

@@ -19,7 +19,7 @@ class Record {
   Record(const std::string& path, const Setup& setup, Notices& notices);
 
   std::string key_of(const Candidate& candidate) const;
-  const Outcome* find(const std::string& key) const;
+  const Assessment* find(const std::string& key) const;
   bool was_empty() const { return outcomes_.empty(); }
 
   // The line has left the process when this returns. Throws BadInput.
@@ -33,7 +33,7 @@ class Record {
   std::string path_;
   std::uint64_t setup_hash_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
-  std::unordered_map<std::string, Outcome> outcomes_;
+  std::unordered_map<std::string, Assessment> outcomes_;
 };
 
 }  // namespace tilewright::explore

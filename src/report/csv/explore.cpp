@@ -1,4 +1,4 @@
-#include "commands/totals.h"
+#include "commands/job/totals.h"
 #include "report/csv/sheet.h"
 #include "report/explore_report.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "commands/totals.h"
+#include "commands/job/totals.h"
 #include "report/csv/sheet.h"
 #include "report/not_modelled.h"
 #include "report/result_report.h"

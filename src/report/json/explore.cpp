@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "commands/totals.h"
+#include "commands/job/totals.h"
 #include "report/explore_report.h"
 #include "report/json/json.h"
 #include "report/not_modelled.h"

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "commands/result.h"
+#include "commands/job/result.h"
 
 namespace tilewright {
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "commands/totals.h"
+#include "commands/job/totals.h"
 #include "report/effects_report.h"
 #include "report/figures_report.h"
 #include "report/finding_report.h"

@@ -2,7 +2,7 @@
 
 // Parts of a result's JSON that other reports have too. Include it from sources alone.
 
-#include "commands/result.h"
+#include "commands/job/result.h"
 #include "report/json/json.h"
 
 namespace tilewright {

@@ -1,4 +1,4 @@
-#include "commands/totals.h"
+#include "commands/job/totals.h"
 #include "report/finding_report.h"
 #include "report/json/json.h"
 #include "report/not_modelled.h"

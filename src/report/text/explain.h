@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "commands/result.h"
+#include "commands/job/result.h"
 
 namespace tilewright {
 

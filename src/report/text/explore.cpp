@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "commands/totals.h"
+#include "commands/job/totals.h"
 #include "core/base/units.h"
 #include "report/explore_report.h"
 #include "report/not_modelled.h"

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "commands/totals.h"
+#include "commands/job/totals.h"
 #include "report/effects_report.h"
 #include "report/finding_report.h"
 #include "report/not_modelled.h"

@@ -1,4 +1,4 @@
-#include "commands/options.h"
+#include "commands/request/options.h"
 
 #include <fmt/format.h>
 

@@ -1,12 +1,12 @@
-#include "commands/layers.h"
+#include "commands/job/layers.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
-#include "commands/batch.h"
-#include "commands/load.h"
+#include "commands/job/batch.h"
+#include "commands/job/load.h"
 
 namespace tilewright {
 namespace {

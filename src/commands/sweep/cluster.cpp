@@ -1,4 +1,4 @@
-#include "commands/cluster.h"
+#include "commands/sweep/cluster.h"
 
 #include <memory>
 #include <mutex>

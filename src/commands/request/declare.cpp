@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "commands/requests.h"
+#include "commands/request/requests.h"
 #include "core/base/duration.h"
 #include "io/native/keys.h"
 

@@ -1,4 +1,4 @@
-#include "commands/settings.h"
+#include "commands/request/settings.h"
 
 #include <fmt/format.h>
 

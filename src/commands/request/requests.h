@@ -8,11 +8,11 @@
 #include "commands/calibrate.h"
 #include "commands/compare.h"
 #include "commands/dataflows.h"
-#include "commands/explore.h"
 #include "commands/inspect.h"
-#include "commands/options.h"
 #include "commands/plan.h"
+#include "commands/request/options.h"
 #include "commands/schedule.h"
+#include "commands/sweep/explore.h"
 
 namespace tilewright {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "commands/result.h"
+#include "commands/job/result.h"
 #include "explore/design_row.h"
 
 namespace tilewright {

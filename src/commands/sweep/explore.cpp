@@ -1,4 +1,4 @@
-#include "commands/explore.h"
+#include "commands/sweep/explore.h"
 
 #include <fmt/format.h>
 
@@ -6,9 +6,9 @@
 #include <filesystem>
 #include <future>
 
-#include "commands/explore_sizes.h"
-#include "commands/explore_sweep.h"
-#include "commands/load.h"
+#include "commands/job/load.h"
+#include "commands/sweep/sizes.h"
+#include "commands/sweep/sweep.h"
 #include "core/base/stopwatch.h"
 #include "io/costs/costs.h"
 #include "io/native/write.h"

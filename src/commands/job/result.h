@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "commands/finding.h"
-#include "commands/left_out.h"
+#include "commands/job/left_out.h"
 #include "core/workload/network.h"
 #include "mapper/mapper.h"
 #include "model/cost.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "commands/result.h"
+#include "commands/job/result.h"
 #include "core/mapping/mapping.h"
 
 namespace tilewright {

@@ -1,9 +1,9 @@
-#include "commands/totals.h"
+#include "commands/job/totals.h"
 
 #include <algorithm>
 #include <array>
 
-#include "commands/layers.h"
+#include "commands/job/layers.h"
 
 namespace tilewright {
 namespace {

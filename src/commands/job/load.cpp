@@ -1,4 +1,4 @@
-#include "commands/load.h"
+#include "commands/job/load.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "commands/review.h"
+#include "commands/job/review.h"
 
 #include <fmt/format.h>
 

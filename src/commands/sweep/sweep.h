@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "commands/explore.h"
+#include "commands/sweep/explore.h"
 #include "io/space/record.h"
 
 namespace tilewright {

@@ -1,4 +1,4 @@
-#include "commands/result.h"
+#include "commands/job/result.h"
 
 #include <algorithm>
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "commands/cluster.h"
-#include "commands/explore_result.h"
+#include "commands/sweep/cluster.h"
+#include "commands/sweep/explore_result.h"
 #include "io/job.h"
 #include "io/space/messages.h"
 

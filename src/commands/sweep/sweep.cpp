@@ -1,11 +1,11 @@
-#include "commands/explore_sweep.h"
+#include "commands/sweep/sweep.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <tuple>
 
-#include "commands/totals.h"
+#include "commands/job/totals.h"
 #include "io/costs/costs.h"
 #include "schedule/graph/footprint.h"
 

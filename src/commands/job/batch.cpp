@@ -1,4 +1,4 @@
-#include "commands/batch.h"
+#include "commands/job/batch.h"
 
 #include <algorithm>
 #include <array>

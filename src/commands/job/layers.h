@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "commands/result.h"
+#include "commands/job/result.h"
 #include "io/job.h"
 
 namespace tilewright {

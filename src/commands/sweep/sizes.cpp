@@ -1,4 +1,4 @@
-#include "commands/explore_sizes.h"
+#include "commands/sweep/sizes.h"
 
 #include <fmt/format.h>
 

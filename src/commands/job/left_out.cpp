@@ -1,4 +1,4 @@
-#include "commands/left_out.h"
+#include "commands/job/left_out.h"
 
 #include <fmt/format.h>
 
