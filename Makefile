@@ -1,6 +1,6 @@
 # Short names for the everyday jobs. CMake does the building: see CMakePresets.json.
 JOBS ?= $(shell nproc)
-SANITIZED ?= core sim model memory
+SANITIZED ?= core sim model search mapper memory schedule explore cli
 SECONDS ?= 600
 TARGETS ?= einsum units native zigzag timeloop onnx tflite csv
 VENV := build/venv

@@ -62,6 +62,99 @@ levels:
   EXPECT_LE(found.value, 20'512);
 }
 
+// Each least value is that of a constrained search. The free one must prove no more.
+TEST(Space, HoldsWhatItsRulesCouldPassOver) {
+  struct Case {
+    const char* rule;
+    Objective objective;
+    double least;
+    const char* layer;
+    const char* chip;
+  };
+  const std::vector<Case> cases{
+      {"an output and an input in windows", Objective::edp, 5562913.8,
+       R"({einsum: "O[x+k] += W[k,s] * I[x+s]", sizes: {x: 16, s: 4, k: 3}})", R"(
+levels:
+  - {memory: top, read_pj: 100, write_pj: 100, bandwidth: 8}
+  - {memory: m0, read_pj: 10, write_pj: 1, size: 8 elements, holds: [input], bandwidth: 16}
+  - {array: a0, size: 2}
+  - {memory: m2, read_pj: 1, write_pj: 0, size: 3 elements, holds: [output], shared_across: [a0],
+     assume: {strided_traffic: box}}
+  - {array: a1, size: 2, reduction: false}
+  - {compute: mac, pj: 0.1}
+)"},
+      {"two windows that share a tap", Objective::energy, 2493.6,
+       R"({einsum: "O[x,k] += W[k+s] * I[x+s]", sizes: {x: 6, s: 4, k: 4}})", R"(
+levels:
+  - {memory: top, read_pj: 20, write_pj: 20, assume: {keeps_overlap: false}}
+  - {memory: m0, read_pj: 1, write_pj: 1, size: 6 elements,
+     holds: [output, input, weight], bandwidth: 32}
+  - {array: a0, size: 2}
+  - {memory: m2, read_pj: 0, write_pj: 1, size: 2 elements, holds: [input], shared_across: [a0]}
+  - {compute: mac, pj: 0.1}
+)"},
+      {"a box with gaps between its lanes", Objective::energy, 8492.8,
+       R"({einsum: "O[x] += W[s] * I[4*x+2*s]", sizes: {x: 8, s: 6}, pad: {I: [[1, 2]]}})", R"(
+levels:
+  - {memory: top, read_pj: 100, write_pj: 20, assume: {strided_traffic: box}}
+  - {array: a0, size: 4}
+  - {array: a1, size: 2, reduction: false}
+  - {memory: m2, read_pj: 1, write_pj: 30, size: 4 elements, holds: [input, weight, output],
+     assume: {strided_traffic: box, keeps_overlap: false}}
+  - {compute: mac, pj: 0.1}
+)"},
+      {"arrays with a memory between", Objective::edp, 10521.6,
+       R"({einsum: "O[x] += W[x+s] * I[4*x+s]", sizes: {x: 6, s: 6}, pad: {I: [[1, 0]]}})", R"(
+levels:
+  - {memory: top, read_pj: 20, write_pj: 100, assume: {keeps_overlap: false}}
+  - {array: a0, size: 2}
+  - {memory: m1, read_pj: 1, write_pj: 0, size: 20 elements, holds: [output], shared_across: [a0],
+     assume: {strided_space: box}}
+  - {array: a1, size: 4}
+  - {memory: m3, read_pj: 10, write_pj: 1, size: 2 elements, holds: [input],
+     assume: {strided_traffic: box}}
+  - {compute: mac, pj: 0.1}
+)"},
+      {"two windows over the same dimensions", Objective::edp, 231805.8,
+       R"({einsum: "O[x] += W[x+s] * I[4*x+2*s]", sizes: {x: 9, s: 6}})", R"(
+levels:
+  - {memory: top, read_pj: 100, write_pj: 20, assume: {keeps_overlap: false}, bandwidth: 32}
+  - {array: a0, size: 2}
+  - {memory: m1, read_pj: 0, write_pj: 3, size: 6 elements, holds: [weight]}
+  - {memory: m2, read_pj: 10, write_pj: 3, size: 3 elements, holds: [output], shared_across: [a0]}
+  - {compute: mac, pj: 0.1}
+)"},
+      {"two windows that move as boxes", Objective::edp, 38480.4,
+       R"({einsum: "O[x,k] += W[k+s] * I[2*x+s]", sizes: {x: 4, s: 3, k: 2}})", R"(
+levels:
+  - {memory: top, read_pj: 20, write_pj: 20, assume: {strided_space: box}, bandwidth: 8}
+  - {memory: m0, read_pj: 1, write_pj: 30, size: 4 elements, holds: [weight, input, output]}
+  - {array: a0, size: 2}
+  - {memory: m2, read_pj: 10, write_pj: 3, size: 8 elements, holds: [weight, output, input],
+     assume: {strided_traffic: box, multicast: identical}}
+  - {compute: mac, pj: 0.1}
+)"},
+      {"a padded window that slides in lanes", Objective::energy, 32985.8,
+       R"({einsum: "O[k,x] += W[k,s] * I[3*x+3*s]", sizes: {x: 9, s: 3, k: 4}, pad: {I: [[1, 2]]}})",
+       R"(
+levels:
+  - {memory: top, read_pj: 20, write_pj: 100}
+  - {memory: m0, read_pj: 1, write_pj: 30, size: 3 elements, holds: [weight, input],
+     assume: {strided_traffic: box}}
+  - {array: a0, size: 3, reduction: false}
+  - {array: a1, size: 2, multicast: false}
+  - {memory: m3, read_pj: 3, write_pj: 1, size: 4 elements, holds: [weight, input],
+     assume: {multicast: identical}}
+  - {compute: mac, pj: 0.1}
+)"},
+  };
+  for (const Case& own : cases) {
+    const MappedLayer found = best(request_of(own.layer, own.chip), own.objective).value();
+    EXPECT_TRUE(found.proven) << own.rule;
+    EXPECT_LE(found.value, own.least * (1 + kSame)) << own.rule;
+  }
+}
+
 TEST(Space, TapsAStrideApartShareTheirReads) {
   MapRequest request =
       request_of(R"({einsum: "O[x] += W[s] * I[2*x+s]", sizes: {x: 16, s: 8}})", R"(
