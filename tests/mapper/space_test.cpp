@@ -62,6 +62,20 @@ levels:
   EXPECT_LE(found.value, 20'512);
 }
 
+// 64 neither divides the 125 trips nor is tight for them. Adjacent lanes would read 6,000 inputs.
+TEST(Space, LanesStandADilationApartWhereThatDividesNothing) {
+  const MapRequest request =
+      request_of(R"({einsum: "O[x] += W[s] * I[x+64*s]", sizes: {x: 2000, s: 3}})", R"(
+levels:
+  - {memory: sram, holds: [input], read_pj: 1, write_pj: 1}
+  - {memory: rest, holds: [weight, output], read_pj: 0, write_pj: 0}
+  - {array: pixels, size: 16, allow: [position]}
+  - {array: taps, size: 3, allow: [tap]}
+  - {compute: mac, pj: 0}
+)");
+  EXPECT_LE(best(request, Objective::energy).value().value, 2000 + 2 * 2 * 64);
+}
+
 // Each least value is that of a constrained search. The free one must prove no more.
 TEST(Space, HoldsWhatItsRulesCouldPassOver) {
   struct Case {

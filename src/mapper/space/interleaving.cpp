@@ -5,7 +5,7 @@
 namespace tilewright::mapper {
 namespace {
 
-// Beyond this, a piece that does not divide is tight.
+// Up to this block, any piece may stand below lanes.
 constexpr Count kShortBlock = 32;
 
 class Interleaver {
@@ -70,11 +70,12 @@ class Interleaver {
     for (Count factor = rules_.loops[state.loop].splits ? 2 : state.left; factor <= most;
          ++factor) {
       const bool divides = state.left % factor == 0;
-      if (!divides &&
-          !(any_factor && (factor * state.block <= kShortBlock || is_tight(factor, state.left))))
-        continue;
+      const Count block = factor * state.block;
+      const bool pays =
+          block <= kShortBlock || rules_.sharing_block % block == 0 || is_tight(factor, state.left);
+      if (!divides && !(any_factor && pays)) continue;
       State next = state;
-      next.block *= factor;
+      next.block = block;
       next.ragged = state.ragged || !divides;
       next.left = ceil_div(state.left, factor);
       if (next.left == 1 && ++next.loop < loops) next.left = rules_.loops[next.loop].factor;

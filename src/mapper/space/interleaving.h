@@ -31,6 +31,7 @@ struct InterleavingRules {
   Count longest_block = 1;
   // Per array group. These and the next hold only where tiles are short.
   std::array<Count, kMaxArrays> longest_ragged_block{};
+  Count sharing_block = 1;     // DimensionTraits::sharing_block.
   bool ragged_splits = false;  // The last loop may be cut into pieces that do not divide it.
   bool parts_lanes =
       false;  // Where all factors divide, an array group may stand at several places.

@@ -1,6 +1,7 @@
 #include "mapper/space/short_tiles.h"
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 #include <numeric>
 
@@ -163,6 +164,11 @@ DimensionTraits traits_of(const Space& space, int dimension) {
     if (index == nullptr) continue;
     const bool clipped = is_clipped(problem.layer, *index);
     traits.shaped = traits.shaped || clipped || has(space.windowed[o], dimension);
+    for (const Term& term : index->terms) {
+      const bool fits = std::max(traits.sharing_block, term.coefficient) <= INT_MAX;
+      if (term.dimension != dimension && fits)
+        traits.sharing_block = std::lcm(traits.sharing_block, term.coefficient);
+    }
     if (index->terms.size() > 1 || clipped)
       traits.margin = std::max(traits.margin, margin_in(problem, *index, dimension));
     for (const int m : problem.holders(o)) {

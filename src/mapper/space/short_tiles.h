@@ -30,6 +30,7 @@ struct DimensionTraits {
   bool shaped = false;           // Some cost follows which of its indices share a tile.
   bool suits_any_place = false;  // Its lanes may gain above every tile that they part or copy.
   Count margin = 0;              // A last tile of fewer indices has a smaller halo than the others.
+  Count sharing_block = 1;  // Lanes so far apart, or a part of that, share a window's elements.
   std::vector<Period> periods;
 };
 

@@ -75,6 +75,7 @@ std::vector<Counts> GroupCounter::least_sliding(const Link& link, std::span<cons
     if (swept[i] < trips) own.loops.push_back({ceil_div(trips, swept[i])});
     own.longest_block = near ? std::min(swept[i], trips) : trips;
     own.longest_ragged_block.fill(trips);
+    own.sharing_block = space_.traits[group_.dimensions[i]].sharing_block;
     own.ragged_splits = !space_.divisors_in_time;
     own.parts_lanes = true;
   }

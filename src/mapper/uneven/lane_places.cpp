@@ -68,7 +68,9 @@ bool LanePlaces::may_gain(int d) const {
 InterleavingRules LanePlaces::rules_of(int d) const {
   const DimensionUnrolling& own = nest_.unrolling_of(d);
   const bool shaped = space_.traits[d].shaped;
-  InterleavingRules rules{.ragged_splits = !space_.divisors_in_time, .parts_lanes = shaped};
+  InterleavingRules rules{.sharing_block = space_.traits[d].sharing_block,
+                          .ragged_splits = !space_.divisors_in_time,
+                          .parts_lanes = shaped};
   for (int l = 0; l < std::ssize(loops_); ++l) {
     if (loops_[l].dimension == d) rules.loops.push_back({loops_[l].factor, l >= nest_.pinned()});
   }
