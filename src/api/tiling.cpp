@@ -6,7 +6,7 @@
 
 #include "api/boundary.h"
 #include "commands/map.h"
-#include "commands/request/settings.h"
+#include "commands/request/options.h"
 
 namespace tilewright::api {
 namespace {

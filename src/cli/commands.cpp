@@ -1,23 +1,60 @@
+#include <functional>
 #include <limits>
 
 #include "cli/command.h"
+#include "cli/console.h"
 #include "cli/interrupt.h"
-#include "cli/output.h"
 #include "io/native/write.h"
 #include "io/text/file.h"
 #include "io/text/run_files.h"
-#include "report/calibration_report.h"
-#include "report/compare_report.h"
-#include "report/dataflow_report.h"
-#include "report/explore_report.h"
-#include "report/inspection_report.h"
+#include "report/html/html.h"
 #include "report/plan_report.h"
-#include "report/result_report.h"
+#include "report/reports.h"
 #include "report/schedule_report.h"
-#include "report/text/builtins.h"
 
 namespace tilewright::cli {
 namespace {
+
+using MakeText = std::function<std::string()>;
+
+// Writes the file whole, unless the path is empty.
+void save(const std::string& path, const MakeText& make) {
+  if (path.empty()) return;
+  const std::string text = make();
+  const WritingFiles writing;
+  write_file(path, text);
+}
+
+// The flags that say where a result goes.
+struct Output {
+  bool json = false;
+  std::string csv;
+  std::string html;
+
+  void declare(Options& flags) {
+    flags.add_switch({"--json", "", "Print JSON in place of the table"}, json);
+    flags.add_text({"--csv", "FILE", "Also write the table as CSV"}, csv);
+  }
+
+  void declare_html(Options& flags) {
+    flags.add_text({"--html", "FILE", "Also write a report with charts, which works offline"},
+                   html);
+  }
+
+  // Writes the files, and then prints. The options are those of to_json() and to_text().
+  template <class Reported, class... More>
+  void emit(const Reported& result, const More&... options) const {
+    save(csv, [&] { return to_csv(result); });
+    show([&] { return to_json(result, options...); }, [&] { return to_text(result, options...); });
+  }
+
+  // The same without the CSV file.
+  void show(const MakeText& make_json, const MakeText& make_text) const {
+    const std::string document = json || !html.empty() ? make_json() : "";
+    save(html, [&] { return to_html(document); });
+    print_result(json ? document : make_text());
+  }
+};
 
 // A request, and where its result goes.
 template <class Request>

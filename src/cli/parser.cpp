@@ -75,46 +75,44 @@ class Flags final : public Options {
     command_.add_flag_callback(
         flag.names, [&target] { target = true; }, flag.help);
   }
-  void add(const Option& flag, const Take& take) override;
-  void add_by_name(const Option& flag, const std::string& example, const TakeNamed& take) override;
+
+  // A tensor's name may hold '=', and its value does not.
+  void add_by_name(const Option& flag, const std::string& example, const TakeNamed& take) override {
+    Option repeated = flag;
+    repeated.repeats = true;
+    add(repeated, [=](const std::string& text) {
+      const std::size_t sign = text.rfind('=');
+      if (sign == 0 || sign == std::string::npos) {
+        throw BadInput({}, fmt::format("'{}' is not a name and a value", text),
+                       "follow the form " + example);
+      }
+      take(text.substr(0, sign), text.substr(sign + 1));
+    });
+  }
+
+  void add(const Option& flag, const Take& take) override {
+    const auto take_all = [take, names = flag.names](const CLI::results_t& values) {
+      try {
+        for (const std::string& value : values) {
+          if (value.empty()) throw BadInput({}, "the value is empty", "");
+          take(value);
+        }
+      } catch (const BadInput& error) {
+        throw BadInput({}, fmt::format("{}: {}", names, error.cause()), error.remedy());
+      }
+      return true;
+    };
+    CLI::Option* option = command_.add_option(flag.names, CLI::callback_t{take_all}, flag.help);
+    option->type_name(flag.value)->required(flag.required);
+    if (!flag.repeats) return;
+    option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    // A repeated flag takes one value each time, so that it cannot swallow the workload.
+    if (option->get_positional()) option->expected(1, -1)->allow_extra_args();
+  }
 
  private:
   CLI::App& command_;
 };
-
-// A tensor's name may hold '=', and its value does not.
-void Flags::add_by_name(const Option& flag, const std::string& example, const TakeNamed& take) {
-  Option repeated = flag;
-  repeated.repeats = true;
-  add(repeated, [=](const std::string& text) {
-    const std::size_t sign = text.rfind('=');
-    if (sign == 0 || sign == std::string::npos) {
-      throw BadInput({}, fmt::format("'{}' is not a name and a value", text),
-                     "follow the form " + example);
-    }
-    take(text.substr(0, sign), text.substr(sign + 1));
-  });
-}
-
-void Flags::add(const Option& flag, const Take& take) {
-  const auto take_all = [take, names = flag.names](const CLI::results_t& values) {
-    try {
-      for (const std::string& value : values) {
-        if (value.empty()) throw BadInput({}, "the value is empty", "");
-        take(value);
-      }
-    } catch (const BadInput& error) {
-      throw BadInput({}, fmt::format("{}: {}", names, error.cause()), error.remedy());
-    }
-    return true;
-  };
-  CLI::Option* option = command_.add_option(flag.names, CLI::callback_t{take_all}, flag.help);
-  option->type_name(flag.value)->required(flag.required);
-  if (!flag.repeats) return;
-  option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-  // A repeated flag takes one value each time, so that it cannot swallow the workload.
-  if (option->get_positional()) option->expected(1, -1)->allow_extra_args();
-}
 
 }  // namespace
 

@@ -7,7 +7,6 @@
 #include <map>
 
 #include "commands/job/layers.h"
-#include "commands/job/load.h"
 #include "core/base/units.h"
 #include "core/chip/levels.h"
 #include "io/measurements/measurements.h"

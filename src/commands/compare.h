@@ -32,8 +32,8 @@ struct Comparison {
   SavedResult after;
   std::vector<ComparedLayers> rows;  // In the first result's order, then what only the second has.
   std::vector<ComparedPart> parts;   // Empty unless both results split their energy.
-  SavedCost common_before;           // Of the rows that both have.
-  SavedCost common_after;
+  Cost common_before;                // Of the rows that both have.
+  Cost common_after;
 
   bool has_clocks() const { return before.clock_mhz > 0 && after.clock_mhz > 0; }
 };

@@ -1,19 +1,16 @@
-#include "commands/convert.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "commands/evaluate.h"
 #include "commands/job/review.h"
+#include "commands/request/requests.h"
 #include "core/workload/dimension_names.h"
 #include "io/native/write.h"
-#include "io/native/write_directives.h"
 #include "io/peers/timeloop/export.h"
 #include "io/peers/timeloop/timeloop.h"
 
 namespace tilewright {
-
 namespace {
 
 // An entry for several layers may name what this one lacks. An entry of its own may not.
@@ -62,8 +59,9 @@ NamedDirectives directives_of(const Job& job, const Selection& selection, Notice
   return layers;
 }
 
-}  // namespace
-
+// The text of a native file. With mappings among the sources it holds those of the selected
+// layers, whole or partial. Otherwise it holds what `sources.workloads` names: a workload,
+// or a chip.
 std::string convert_to_native(const JobSources& sources, const LoadOptions& options,
                               const Selection& selection, Notices& notices) {
   if (!sources.mappings.empty()) {
@@ -80,6 +78,8 @@ std::string convert_to_native(const JobSources& sources, const LoadOptions& opti
   return write_workload(load_job(sources, options, notices).network);
 }
 
+// The text of a Timeloop file, for one layer: its mapping if the sources have one, and its problem
+// unless that is in Timeloop's format already.
 std::string convert_to_timeloop(const JobSources& sources, const LoadOptions& options,
                                 const Selection& selection, Notices& notices) {
   if (sources.architectures.empty() && names_chip(sources)) {
@@ -96,6 +96,13 @@ std::string convert_to_timeloop(const JobSources& sources, const LoadOptions& op
   const LayerResult layer = evaluate_job(job, selection, notices).layers.at(0);
   return write_timeloop(layer.problem, layer.nest, job.workload_format != timeloop_format().name,
                         notices);
+}
+
+}  // namespace
+
+std::string run(const ConvertRequest& request, Session& session) {
+  const auto convert = request.to_timeloop ? convert_to_timeloop : convert_to_native;
+  return convert(request.sources, request.load, request.layers, session.notices);
 }
 
 }  // namespace tilewright

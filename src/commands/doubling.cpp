@@ -1,6 +1,5 @@
 #include "commands/doubling.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "commands/job/totals.h"

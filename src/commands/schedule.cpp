@@ -3,7 +3,6 @@
 #include <set>
 #include <stdexcept>
 
-#include "commands/job/load.h"
 #include "io/schedule/schedule_file.h"
 #include "schedule/search/placement.h"
 #include "sim/schedule_simulator.h"

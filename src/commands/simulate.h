@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 
 #include "commands/job/layers.h"
 #include "sim/layer_simulator.h"
@@ -9,12 +10,13 @@ namespace tilewright {
 
 struct SimulateOptions {
   std::function<void(const Problem&)> starting;  // Called before each layer's walk.
-  TraceSink trace;                               // For the layer last started.
+  std::string trace;                             // A CSV file for every transfer, if any.
   bool stalls = false;                           // Also step each layer cycle by cycle.
   std::function<void()> poll;                    // At each step; it may throw to end the walk.
 };
 
-// As evaluate_job(), with the traffic counted by the simulator.
+// As evaluate_job(), with the traffic counted by the simulator. A walk that ends by an exception
+// leaves no trace file.
 Result simulate_job(const Job& job, const Selection& selection, const SimulateOptions& options,
                     Notices& notices);
 

@@ -2,18 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "commands/job/load.h"
 #include "io/native/write.h"
 #include "io/text/file.h"
-#include "report/calibration_report.h"
-#include "report/compare_report.h"
-#include "report/dataflow_report.h"
-#include "report/explore_report.h"
-#include "report/inspection_report.h"
+#include "io/text/run_files.h"
 #include "report/plan_report.h"
-#include "report/result_report.h"
+#include "report/reports.h"
 #include "report/schedule_report.h"
-#include "report/text/builtins.h"
 
 namespace tilewright::python {
 namespace {

@@ -1,9 +1,8 @@
-#include "report/dataflow_report.h"
-
 #include <fmt/format.h>
 
 #include "report/csv/sheet.h"
-#include "report/json/result.h"
+#include "report/json/json.h"
+#include "report/reports.h"
 #include "report/search_report.h"
 #include "report/text/table.h"
 #include "report/text/text.h"

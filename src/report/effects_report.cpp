@@ -54,12 +54,7 @@ std::string text_of(const PaddedAxis& axis) {
 
 std::string transfer_table(const LayerResult& layer) {
   const Problem& problem = layer.problem;
-  Table table({{"memory"},
-               {"for"},
-               {"transfers", Align::right},
-               {"rows", Align::right},
-               {"packed to", Align::right},
-               {"bits paid ÷ own", Align::right}});
+  Table table({"memory", "for"}, {"transfers", "rows", "packed to", "bits paid ÷ own"});
   bool any = false;
   for (std::size_t o = 0; o < layer.cost.traffic.operands.size(); ++o) {
     const Operand& operand = problem.layer.operands[o];
@@ -171,12 +166,6 @@ std::string waits_text(const Timing& timing) {
 }
 
 void add_effects(const LayerResult& layer, Json& json) {
-  const Timing& timing = layer.cost.timing;
-  if (timing.pass_cycles + timing.exposed_cycles + timing.start_cycles > 0) {
-    json["pass_cycles"] = timing.pass_cycles;
-    json["exposed_cycles"] = timing.exposed_cycles;
-    json["start_cycles"] = timing.start_cycles;
-  }
   for (const PaddedAxis& axis : padded_axes(layer)) {
     Json& padded = json["padded_axes"].emplace_back();
     padded["memory"] = layer.problem.memories[axis.memory].name;

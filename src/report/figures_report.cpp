@@ -34,12 +34,10 @@ std::string tile_table(const LayerResult& layer) {
 }
 
 std::string level_table(const LayerResult& layer) {
-  std::vector<Column> columns{{"memory"}};
-  for (const Direction direction : kDirections) {
-    columns.push_back({std::string{name_of(direction)}, Align::right});
-  }
-  columns.insert(columns.end(), {{"stall cycles", Align::right}, {"leakage pJ", Align::right}});
-  Table table(columns);
+  Table::Titles figures;
+  for (const Direction direction : kDirections) figures.emplace_back(name_of(direction));
+  figures.insert(figures.end(), {"stall cycles", "leakage pJ"});
+  Table table({"memory"}, figures);
   const std::vector<LevelFigures> levels = level_figures(layer.problem, layer.nest, layer.cost);
   for (std::size_t m = 0; m < levels.size(); ++m) {
     std::vector<std::string> row{layer.problem.memories[m].name};
@@ -59,11 +57,7 @@ std::string level_table(const LayerResult& layer) {
 std::string interconnect_section(const LayerResult& layer) {
   const auto all = count_deliveries(layer.problem, layer.nest, layer.cost.traffic);
   if (all.empty()) return "";
-  Table table({{"operand"},
-               {"over"},
-               {"deliveries", Align::right},
-               {"× pJ", Align::right},
-               {"= energy pJ", Align::right}});
+  Table table({"operand", "over"}, {"deliveries", "× pJ", "= energy pJ"});
   for (const Deliveries& each : all) {
     table.add_row(
         {layer.problem.layer.operands[each.operand].name,

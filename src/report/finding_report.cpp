@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "report/change.h"
 #include "report/json/json.h"
 #include "report/search_report.h"
 #include "report/text/table.h"
@@ -12,13 +11,6 @@
 
 namespace tilewright {
 namespace {
-
-std::string verdict_of(const Reached& reached) {
-  if (reached.proven) return "proven";
-  return with_cut_off(
-      reached.gap ? format_gap({.value = 1 + *reached.gap, .lower_bound = 1}) : "no proof",
-      reached.cut_off);
-}
 
 std::string headline(const Finding& finding, std::string_view noun, double Reached::*figure) {
   const Doubling* best = finding.best_for(figure);
@@ -57,12 +49,13 @@ std::string resource_text(const Doubling& doubling) {
 std::string finding_text(const std::optional<Finding>& finding) {
   if (!finding) return "";
   if (finding->doublings.empty()) return "\nThe chip has no limited resource to double.\n";
-  Table table({{"twice"}, {"energy", Align::right}, {"cycles", Align::right}, {"search"}});
+  Table table({"twice"}, {"energy", "cycles"}, {"search"});
   for (const Doubling& doubling : finding->doublings) {
     if (const std::optional<Reached>& reached = doubling.reached) {
       table.add_row({resource_text(doubling),
                      format_change(finding->base.energy_pj, reached->energy_pj),
-                     format_change(finding->base.cycles, reached->cycles), verdict_of(*reached)});
+                     format_change(finding->base.cycles, reached->cycles),
+                     verdict(reached->proven, reached->gap, reached->cut_off, "no proof")});
     } else {
       table.add_row(
           {resource_text(doubling), "", "", doubling.reason.substr(0, doubling.reason.find('\n'))});

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "commands/finding.h"
+#include "commands/job/result.h"
 
 namespace tilewright {
 

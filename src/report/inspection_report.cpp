@@ -1,11 +1,10 @@
-#include "report/inspection_report.h"
-
 #include <fmt/format.h>
 
 #include "core/workload/einsum.h"
 #include "report/csv/sheet.h"
 #include "report/json/json.h"
 #include "report/not_modelled.h"
+#include "report/reports.h"
 #include "report/text/table.h"
 #include "report/text/text.h"
 
@@ -51,7 +50,7 @@ std::string format_sizes(const Layer& layer) {
 }
 
 std::string to_text(const Inspection& inspection) {
-  Table table({{"layer"}, {"op"}, {"MACs", Align::right}, {"sizes"}, {"bits"}});
+  Table table({"layer", "op"}, {"MACs"}, {"sizes", "bits"});
   for (const Layer& layer : inspection.layers) {
     table.add_row({layer.name, layer.op, format_count(layer.macs()), format_sizes(layer),
                    format_widths(layer)});

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <map>
 
 #include "report/csv/sheet.h"
@@ -16,7 +15,7 @@ std::string not_modelled_text(const std::vector<NotModelled>& operators) {
   if (operators.empty()) return "";
   std::map<std::pair<std::string, std::string>, std::vector<std::string>> names_by_kind;
   for (const NotModelled& op : operators) names_by_kind[{op.op, op.reason}].push_back(op.name);
-  Table table({{"op"}, {"count", Align::right}, {"first"}, {"reason"}});
+  Table table({"op"}, {"count"}, {"first", "reason"});
   for (const auto& [kind, names] : names_by_kind) {
     table.add_row({kind.first, format_count(std::ssize(names)), names.front(), kind.second});
   }

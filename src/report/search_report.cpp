@@ -17,14 +17,16 @@ std::string format_gap(const Search& search) {
   return "gap " + format_fixed(std::max(1.0, std::ceil(search.gap() * 1e4)) / 100, 2) + "%";
 }
 
-std::string with_cut_off(const std::string& verdict, bool cut_off) {
-  return cut_off ? verdict + ", cut off" : verdict;
+std::string verdict(bool proven, std::optional<double> gap, bool cut_off, const char* without_gap) {
+  if (proven) return "proven";
+  return (gap ? format_gap({.value = 1 + *gap, .lower_bound = 1}) : without_gap) +
+         (cut_off ? ", cut off" : "");
 }
 
 std::string verdict(const std::optional<Search>& search) {
   if (!search) return "";
   if (search->given) return "given";
-  return search->proven ? "proven" : with_cut_off(format_gap(*search), search->cut_off);
+  return search->proven ? "proven" : format_gap(*search) + (search->cut_off ? ", cut off" : "");
 }
 
 double lower_bound_of(const Search& search) {

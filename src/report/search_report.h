@@ -12,8 +12,8 @@ std::string goal_of(Objective objective);
 
 std::string format_gap(const Search& search);
 
-// The verdict on a search without a proof, which says so if it was cut off.
-std::string with_cut_off(const std::string& verdict, bool cut_off);
+// "proven", or else the gap and whether the search was cut off.
+std::string verdict(bool proven, std::optional<double> gap, bool cut_off, const char* without_gap);
 
 // "proven", "given" or the gap; empty without a search.
 std::string verdict(const std::optional<Search>& search);

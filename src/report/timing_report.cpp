@@ -101,16 +101,8 @@ Json memory_json(const Problem& problem, const PortTiming& timing, int memory) {
   return json;
 }
 
-std::vector<Column> columns(std::initializer_list<const char*> names,
-                            std::initializer_list<const char*> figures) {
-  std::vector<Column> all;
-  for (const char* name : names) all.push_back({name});
-  for (const char* figure : figures) all.push_back({figure, Align::right});
-  return all;
-}
-
 std::string buffers_table(const Problem& problem, const PortTiming& timing) {
-  Table table(columns({"memory", "operand", "buffer"}, {"use", "shared use", "edge cycles"}));
+  Table table({"memory", "operand", "buffer"}, {"use", "shared use", "edge cycles"});
   for (const LinkUse& link : timing.links) {
     if (link.summary.child == kNoMemory) continue;
     table.add_row({problem.memories[link.summary.child].name, operand_of(problem, link.summary),
@@ -121,8 +113,8 @@ std::string buffers_table(const Problem& problem, const PortTiming& timing) {
 }
 
 std::string transfers_table(const Problem& problem, const PortTiming& timing) {
-  Table table(columns({"port", "for"}, {"count", "period", "window", "duration", "stall", "slack",
-                                        "borrowed", "average", "instantaneous"}));
+  Table table({"port", "for"}, {"count", "period", "window", "duration", "stall", "slack",
+                                "borrowed", "average", "instantaneous"});
   const auto positive = [](double cycles) { return cycles > 0 ? format_number(cycles) : ""; };
   for (const PortUse& port : timing.ports) {
     if (port.transfers.empty()) continue;
@@ -144,7 +136,7 @@ std::string transfers_table(const Problem& problem, const PortTiming& timing) {
 }
 
 std::string stages_table(const Phases& phases) {
-  Table table(columns({"up to"}, {"cycles", "utilisation"}));
+  Table table({"up to"}, {"cycles", "utilisation"});
   table.add_row({"ideal", format_number(phases.ideal)});
   for (const auto& [name, cycles] : stages_of(phases)) {
     table.add_row({name, format_number(cycles), format_percent(phases.ideal / cycles)});
@@ -156,7 +148,7 @@ std::string macro_table(const LayerResult& layer) {
   const PerMacroPart& pj = layer.cost.energy.macro_pj;
   const PerMacroPart area = macro_area(layer.problem);
   const PerMacroPart delay = macro_delay(layer.problem);
-  Table table(columns({"part"}, {"energy pJ", "area mm²", "delay ns"}));
+  Table table({"part"}, {"energy pJ", "area mm²", "delay ns"});
   for (const MacroPart part : kMacroParts) {
     table.add_row({std::string{name_of(part)}, format_number(pj[part]), format_number(area[part]),
                    format_number(delay[part])});
@@ -222,7 +214,7 @@ std::string explain_timing(const LayerResult& layer) {
 }
 
 std::string stepped_text(const Result& result) {
-  Table table(columns({"layer"}, {"stepped cycles", "modelled", "error"}));
+  Table table({"layer"}, {"stepped cycles", "modelled", "error"});
   for (const LayerResult& layer : result.layers) {
     if (!layer.stepped) return "";
     const double modelled = layer.cost.timing.cycles;

@@ -2,7 +2,7 @@
 
 #include "commands/job/totals.h"
 #include "commands/request/requests.h"
-#include "report/result_report.h"
+#include "report/reports.h"
 #include "tilewright/arena.h"
 #include "tilewright/tiling.h"
 
@@ -31,7 +31,7 @@ TEST(Tilings, HaveTheFiguresOfARun) {
   const Result result = run(request, session);
   const std::string table = to_text(result);
 
-  const Totals batch = totals_of(result) * 8;
+  const Totals totals = totals_of(result);
   Totals sum;
   for (const api::Tiling& tiling :
        api::find_tilings({"resnet18"}, {"edge"}, {.objective = api::Objective::edp}).layers) {
@@ -39,8 +39,8 @@ TEST(Tilings, HaveTheFiguresOfARun) {
     sum.energy_pj += tiling.energy_pj;
     sum.cycles += tiling.cycles;
   }
-  EXPECT_DOUBLE_EQ(sum.energy_pj * 8, batch.energy_pj);
-  EXPECT_DOUBLE_EQ(sum.cycles * 8, batch.cycles);
+  EXPECT_DOUBLE_EQ(sum.energy_pj, totals.energy_pj);
+  EXPECT_DOUBLE_EQ(sum.cycles, totals.cycles);
 }
 
 TEST(Tilings, FollowTheirConstraints) {

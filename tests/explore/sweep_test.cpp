@@ -9,7 +9,7 @@
 #include "commands/sweep/explore.h"
 #include "core/chip/pricing.h"
 #include "io/files.h"
-#include "report/explore_report.h"
+#include "report/reports.h"
 
 namespace tilewright::testing {
 namespace {

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <map>
 
+#include "io/peers/zigzag/format.h"
 #include "io/peers/zigzag/hardware.h"
 #include "io/peers/zigzag/mapping.h"
-#include "io/peers/zigzag/workload.h"
 #include "model/cost.h"
 #include "model/traffic/traffic.h"
 #include "parity/peers.h"

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "commands/job/totals.h"
-#include "report/result_report.h"
+#include "report/reports.h"
 #include "report/text/explain.h"
 #include "support/random_problem.h"
 
@@ -40,23 +40,20 @@ TEST(Totals, BreakdownsSumToTheWhole) {
   EXPECT_EQ(by_kind, 100);
 }
 
-TEST(Totals, ScalingIsRepeatedAddition) {
-  const Totals total = totals_of(random_result(20));
-  EXPECT_EQ(total * 2, total + total);
-  EXPECT_NE(total * 2, total);
-  EXPECT_THROW(total * kUnlimited, BadInput);
-}
-
 TEST(Totals, MatchesLevelsByName) {
   const auto with_reads = [](const std::string& name, Count elements) {
     LevelTotals level{name};
     level.flows[Role::input][Direction::read].elements = elements;
     return level;
   };
-  const Totals a{.levels = {with_reads("dram", 1), with_reads("sram", 2)}};
-  const Totals b{.levels = {with_reads("regs", 4), with_reads("dram", 8)}};
-  EXPECT_EQ((a + b).levels,
-            (std::vector{with_reads("dram", 9), with_reads("sram", 2), with_reads("regs", 4)}));
+  Totals sum{.levels = {with_reads("dram", 1), with_reads("sram", 2)}};
+  sum += Totals{.levels = {with_reads("regs", 4), with_reads("dram", 8)}};
+  std::vector<std::pair<std::string, Count>> reads;
+  reads.reserve(sum.levels.size());
+  for (const LevelTotals& level : sum.levels) {
+    reads.emplace_back(level.name, level.flows[Role::input][Direction::read].elements);
+  }
+  EXPECT_EQ(reads, (decltype(reads){{"dram", 9}, {"sram", 2}, {"regs", 4}}));
 }
 
 TEST(Totals, GivesRatesWhereTheClockIsKnown) {

@@ -20,6 +20,9 @@ std::vector<const Layer*> select_layers(const Network& network, const Selection&
 // layer's place, and `subject` with the layer's name.
 void at_layer(const Layer& layer, std::string_view subject, const std::function<void()>& work);
 
+// Throws BadInput if the job has none.
+const Architecture& chip_of(const Job& job);
+
 // A result with each selected layer's problem, and no mapping yet.
 Result pose_problems(const Job& job, const Selection& selection);
 

@@ -4,14 +4,19 @@
 #include <string>
 #include <vector>
 
-#include "commands/finding.h"
 #include "commands/job/left_out.h"
 #include "core/workload/network.h"
+#include "explore/sensitivity.h"
 #include "mapper/mapper.h"
 #include "model/cost.h"
 #include "sim/timing_simulator.h"
 
 namespace tilewright {
+
+using explore::Doubling;
+using explore::DoublingProgress;
+using explore::Finding;
+using explore::Reached;
 
 // How good a mapping is known to be.
 struct Search {

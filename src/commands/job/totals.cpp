@@ -8,7 +8,6 @@
 namespace tilewright {
 namespace {
 
-constexpr std::array kCounts{&Totals::layers, &Totals::macs};
 constexpr std::array kAmounts{&Totals::energy_pj,   &Totals::compute_pj, &Totals::interconnect_pj,
                               &Totals::leakage_pj,  &Totals::cycles,     &Totals::compute_cycles,
                               &Totals::ideal_cycles};
@@ -38,7 +37,8 @@ double LevelTotals::energy_pj() const {
 }
 
 Totals& Totals::operator+=(const Totals& other) {
-  for (const auto count : kCounts) this->*count = plus(this->*count, other.*count);
+  layers = plus(layers, other.layers);
+  macs = plus(macs, other.macs);
   for (const auto amount : kAmounts) this->*amount += other.*amount;
   for (const auto phase : kPhases) phases.*phase += other.phases.*phase;
   for (const MacroPart part : kMacroParts) macro_pj[part] += other.macro_pj[part];
@@ -47,22 +47,6 @@ Totals& Totals::operator+=(const Totals& other) {
     for (const Role role : kRoles) {
       for (const Direction direction : kDirections) {
         add(sum.flows[role][direction], level.flows[role][direction]);
-      }
-    }
-  }
-  return *this;
-}
-
-Totals& Totals::operator*=(Count repeats) {
-  const auto factor = static_cast<double>(repeats);
-  for (const auto count : kCounts) this->*count = times(this->*count, repeats);
-  for (const auto amount : kAmounts) this->*amount *= factor;
-  for (const auto phase : kPhases) phases.*phase *= factor;
-  for (double& pj : macro_pj.values) pj *= factor;
-  for (LevelTotals& level : levels) {
-    for (PerDirection<FlowTotal>& role : level.flows.values) {
-      for (FlowTotal& flow : role.values) {
-        flow = {times(flow.elements, repeats), flow.accesses * factor, flow.energy_pj * factor};
       }
     }
   }

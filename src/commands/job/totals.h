@@ -12,7 +12,6 @@ struct FlowTotal {
   Count elements = 0;
   double accesses = 0;
   double energy_pj = 0;
-  bool operator==(const FlowTotal&) const = default;
 };
 
 struct LevelTotals {
@@ -20,7 +19,6 @@ struct LevelTotals {
   PerRole<PerDirection<FlowTotal>> flows;  // Over all instances, and all operands of a role.
 
   double energy_pj() const;
-  bool operator==(const LevelTotals&) const = default;
 };
 
 // The figures that add up when layers run one after another.
@@ -40,14 +38,9 @@ struct Totals {
 
   double utilization() const { return cycles > 0 ? ideal_cycles / cycles : 0; }
 
-  // Both throw BadInput when a count overflows.
+  // Throws BadInput when a count overflows.
   Totals& operator+=(const Totals& other);
-  Totals& operator*=(Count repeats);
-  bool operator==(const Totals&) const = default;
 };
-
-inline Totals operator+(Totals a, const Totals& b) { return a += b; }
-inline Totals operator*(Totals totals, Count repeats) { return totals *= repeats; }
 
 // Its levels are in the order of Problem::memories.
 Totals totals_of(const LayerResult& layer);

@@ -4,16 +4,45 @@
 
 #include "commands/request/requests.h"
 #include "core/base/duration.h"
+#include "core/base/units.h"
 #include "io/native/keys.h"
 
 namespace tilewright {
 namespace {
 
 constexpr const char* kAnyWorkload = "A built-in network, or a file in any format";
+constexpr int kMaxBits = 1024;
+constexpr Count kMaxAlignment = Count{1} << 30;
 
+double parse_seconds(const std::string& text) {
+  const std::optional<double> seconds = parse_number(text);
+  if (seconds && *seconds >= 0) return *seconds;
+  throw BadInput({}, fmt::format("'{}' is not a number of seconds", text),
+                 "give 0 or more, such as 2.5");
+}
+
+// "65536" or "64KiB".
+Count parse_bytes(const std::string& text) {
+  const Size size = parse_size(text, {}, 8);
+  if (size.in_elements || (size.amount % 8 != 0 && size.amount != kUnlimited)) {
+    throw BadInput({}, fmt::format("'{}' is no number of bytes", text),
+                   "write it as 65536 or 64KiB");
+  }
+  return size.amount / 8;
+}
+
+// The power of the utilisation in `wart`.
+double parse_exponent(const std::string& text) {
+  constexpr double kLargest = 8;
+  const std::optional<double> exponent = parse_number(text);
+  if (exponent && *exponent >= 0 && *exponent <= kLargest) return *exponent;
+  throw BadInput({}, fmt::format("'{}' is not a number from 0 to {}", text, kLargest), "");
+}
+
+// Of --dim or --shape. It may be 0, for an empty cache.
 Count size_of(const std::string& name, const std::string& text) {
   try {
-    return parse_extent(text);
+    return count_between(text, 0, kUnlimited);
   } catch (const BadInput& error) {
     throw BadInput({}, fmt::format("the size of '{}': {}", name, error.cause()), error.remedy());
   }

@@ -7,9 +7,14 @@
 #include <string_view>
 #include <vector>
 
-#include "commands/request/settings.h"
+#include "core/base/count.h"
 
 namespace tilewright {
+
+inline constexpr int kMaxThreads = 4096;
+
+// A whole number in this range. Throws BadInput.
+Count count_between(const std::string& text, Count least, Count most);
 
 struct Option {
   std::string names;  // "--arch", "-o,--output", or "WORKLOAD" for a positional argument.
@@ -57,7 +62,10 @@ class Options {
   // A choice of `values` by their name_of().
   template <class Values, class Target>
   void add_named(const Option& option, const Values& values, Target& target) {
-    add_choice(option, words_for(values), [values, &target](std::size_t i) { target = values[i]; });
+    std::vector<std::string> words;
+    words.reserve(values.size());
+    for (const auto value : values) words.emplace_back(name_of(value));
+    add_choice(option, words, [values, &target](std::size_t i) { target = values[i]; });
   }
 };
 

@@ -8,7 +8,6 @@
 #include "commands/calibrate.h"
 #include "commands/compare.h"
 #include "commands/dataflows.h"
-#include "commands/inspect.h"
 #include "commands/plan.h"
 #include "commands/request/options.h"
 #include "commands/schedule.h"
@@ -108,6 +107,13 @@ void declare(Options& options, CompareRequest& request);
 void declare(Options& options, ExploreRequest& request);
 void declare(Options& options, CalibrateRequest& request);
 void declare(Options& options, ConvertRequest& request);
+
+struct Inspection {
+  std::string network;
+  std::vector<Layer> layers;
+  std::vector<NotModelled> not_modelled;
+  Count macs = 0;
+};
 
 // Of given mappings, or of a saved schedule.
 using Costed = std::variant<Result, ScheduleResult>;

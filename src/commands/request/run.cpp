@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
-#include "commands/convert.h"
 #include "commands/doubling.h"
 #include "commands/evaluate.h"
-#include "commands/job/load.h"
+#include "commands/job/review.h"
 #include "commands/request/requests.h"
-#include "commands/trace.h"
+#include "commands/simulate.h"
 #include "core/base/duration.h"
 #include "io/schedule/schedule_file.h"
+#include "io/text/run_files.h"
 
 namespace tilewright {
 namespace {
@@ -68,7 +68,14 @@ void tell_of_walk(const Layer& layer, Session& session) {
 }  // namespace
 
 Inspection run(const InspectRequest& request, Session& session) {
-  return inspect(load(request, session).network, request.layers);
+  const Network network = load(request, session).network;
+  Inspection inspection{.network = network.name, .not_modelled = list_not_modelled(network)};
+  for (const Layer* layer : select_layers(network, request.layers)) {
+    at_layer(*layer, "the total up to layer",
+             [&] { inspection.macs = plus(inspection.macs, layer->macs()); });
+    inspection.layers.push_back(*layer);
+  }
+  return inspection;
 }
 
 Result run(const NetworkMapRequest& request, Session& session) {
@@ -100,15 +107,14 @@ Costed run(const SimulateRequest& request, Session& session) {
     return std::move(*schedule);
   reserve_outputs({request.trace});
   const Job job = load(request, session);
-  SimulateOptions options{.stalls = request.stalls};
+  SimulateOptions options{.trace = request.trace, .stalls = request.stalls};
   options.starting = [&](const Problem& problem) { tell_of_walk(problem.layer, session); };
   // Only a walk that writes a file has anything to tidy up after a stop.
   if (traces) session.on_search();
   options.poll = [stop = session.stop] {
     if (stop != nullptr && *stop) throw Stopped{};
   };
-  return traces ? simulate_with_trace(job, request.layers, options, request.trace, session.notices)
-                : simulate_job(job, request.layers, options, session.notices);
+  return simulate_job(job, request.layers, options, session.notices);
 }
 
 PlanResult run(PlanRequest request, Session& session) {
@@ -156,11 +162,6 @@ calibration::Calibration run(CalibrateRequest request, Session& session) {
     return session.stop == nullptr || !*session.stop;
   };
   return calibrate_chip(request, session.notices);
-}
-
-std::string run(const ConvertRequest& request, Session& session) {
-  const auto convert = request.to_timeloop ? convert_to_timeloop : convert_to_native;
-  return convert(request.sources, request.load, request.layers, session.notices);
 }
 
 Study load_study(const ExploreRequest& request, Session& session) {

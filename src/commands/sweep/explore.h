@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "commands/job/result.h"
 #include "commands/sweep/cluster.h"
-#include "commands/sweep/explore_result.h"
+#include "explore/design_row.h"
 #include "io/job.h"
 #include "io/space/messages.h"
 
@@ -39,6 +40,27 @@ struct ExploreOptions {
   std::string record;                       // The path of a file to resume from and add to.
   Cluster cluster;                          // Empty for local threads.
   std::function<void(const ExploreProgress&)> progress;  // Called often, by the caller's thread.
+};
+
+struct ExploredNetwork {
+  std::string name;
+  double weight = 1;
+};
+
+// What `explore` returns.
+struct ExploreResult {
+  std::string chip;  // The name of the one that is varied.
+  double clock_mhz = 0;
+  std::vector<ExploredNetwork> networks;
+  std::optional<Objective> objective;  // Empty where it is a parameter.
+  bool schedule = false;
+  explore::Limits limits;
+  std::string pricing;  // A sentence on where prices and areas come from.
+  std::vector<std::string> parameters;
+  std::vector<explore::DesignRow> designs;
+  std::vector<int> front;  // Ids, by rising area.
+  int resumed = 0;         // Designs that were taken from the record.
+  std::vector<NotModelled> not_modelled;
 };
 
 ExploreResult explore_study(const Study& study, const ExploreOptions& options, Notices& notices);

@@ -20,12 +20,9 @@ using explore::Standing;
 // So many take no time to speak of, and a limit of 0 then still shows what a record holds.
 constexpr int kAlwaysEnrolled = 5000;
 
-explore::Point point_of(const DesignRow& row, const Assessment& outcome) {
-  return {outcome.total.energy_pj, outcome.total.cycles * row.cycle_time, row.area_mm2.value_or(0)};
-}
-
 explore::Point point_of(const DesignRow& row) {
-  return point_of(row, row.outcome.value_or(Assessment{}));
+  const Cost total = row.outcome.value_or(Assessment{}).total;
+  return {total.energy_pj, total.cycles * row.cycle_time, row.area_mm2.value_or(0)};
 }
 
 // Empty when it keeps the limits on time and power.

@@ -8,7 +8,6 @@
 #include "core/base/units.h"
 #include "core/chip/field_table.h"
 #include "io/text/file.h"
-#include "io/text/paths.h"
 
 namespace tilewright {
 namespace {

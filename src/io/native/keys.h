@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +17,13 @@ inline constexpr int kVersion = 1;
 using Keys = std::vector<std::string>;
 
 Keys operator+(Keys a, const Keys& b);
+
+template <class Named>
+Keys names_of(const std::vector<Named>& items) {
+  Keys names(items.size());
+  std::ranges::transform(items, names.begin(), &Named::name);
+  return names;
+}
 
 // The keys at the top of each kind of file.
 Keys workload_keys();

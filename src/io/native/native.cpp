@@ -7,8 +7,8 @@
 
 #include "core/mapping/arrangement.h"
 #include "core/workload/dimension_names.h"
-#include "io/native/constraint_names.h"
 #include "io/native/keys.h"
+#include "io/native/rules.h"
 
 namespace tilewright {
 namespace {

@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "core/base/units.h"
 #include "core/chip/assumption_table.h"
 #include "core/chip/parameter.h"
@@ -19,13 +17,6 @@ namespace native {
 namespace {
 
 constexpr int kMaxSideUnits = 32;
-
-template <class Owner>
-Keys names_in(const std::vector<Assumption<Owner>>& table) {
-  Keys names;
-  for (const Assumption<Owner>& row : table) names.push_back(row.name);
-  return names;
-}
 
 template <class Owner>
 void read_assumptions(const Yaml& map, const std::vector<Assumption<Owner>>& table, Owner& owner) {
@@ -102,7 +93,7 @@ class ChipReader {
     chip_.precision = read_precision(optional(root, "precision"));
 
     const Yaml assume = optional(root, "assume");
-    assume.allow_keys(names_in(chip_assumptions()) + names_in(memory_assumptions()));
+    assume.allow_keys(names_of(chip_assumptions()) + names_of(memory_assumptions()));
     read_assumptions(assume, chip_assumptions(), chip_.assume);
     read_assumptions(assume, memory_assumptions(), every_memory_);
 
@@ -246,12 +237,12 @@ class ChipReader {
     read_effects(map, memory);
 
     const Yaml assume = optional(map, "assume");
-    for (const std::string& name : names_in(chip_assumptions())) {
+    for (const std::string& name : names_of(chip_assumptions())) {
       if (!assume.has(name)) continue;
       assume.fail(fmt::format("'{}' holds for the whole chip", name),
                   "move it to the chip's 'assume'");
     }
-    assume.allow_keys(names_in(memory_assumptions()));
+    assume.allow_keys(names_of(memory_assumptions()));
     read_assumptions(assume, memory_assumptions(), memory.assume);
   }
 

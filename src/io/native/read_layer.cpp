@@ -12,19 +12,13 @@ namespace {
 
 constexpr int kMaxBits = 1024;
 
-Keys dimension_names(const Layer& layer) {
-  Keys names;
-  for (const Dimension& dimension : layer.dimensions) names.push_back(dimension.name);
-  return names;
-}
-
 // An exact match, or else the only one in another letter case.
 int dimension_named(const Layer& layer, const std::string& name, const Yaml& place) {
   if (const auto found = layer.find_dimension(name)) return *found;
   const auto alike = [&](const Dimension& dimension) { return same_word(dimension.name, name); };
   if (std::ranges::count_if(layer.dimensions, alike) != 1) {
     place.fail(fmt::format("layer '{}' has no dimension '{}'", layer.name, name),
-               suggest(name, dimension_names(layer)));
+               suggest(name, names_of(layer.dimensions)));
   }
   return static_cast<int>(std::ranges::find_if(layer.dimensions, alike) - layer.dimensions.begin());
 }
@@ -184,7 +178,6 @@ Layer read_layer(const Yaml& entry, const std::string& name, const Symbols& symb
 
 std::vector<Operand*> operands_keyed(const Yaml& entry, Layer& layer) {
   std::vector<Operand*> found;
-  Keys names;
   for (Operand& operand : layer.operands) {
     if (operand.name == entry.key()) return {&operand};
     const bool by_role = is_activations(entry.key()) ? operand.role != Role::weight
@@ -192,11 +185,10 @@ std::vector<Operand*> operands_keyed(const Yaml& entry, Layer& layer) {
     if (by_role || same_word(operand.name, entry.key())) {
       found.push_back(&operand);
     }
-    names.push_back(operand.name);
   }
   if (!found.empty()) return found;
   entry.fail(fmt::format("layer '{}' has no operand '{}'", layer.name, entry.key()),
-             suggest(entry.key(), names));
+             suggest(entry.key(), names_of(layer.operands)));
 }
 
 bool states_width(const Yaml& entry, Layer& layer, const Operand& operand) {

@@ -4,8 +4,9 @@
 #include <memory>
 #include <unordered_map>
 
+#include "core/base/named.h"
 #include "core/mapping/nest.h"
-#include "io/native/constraint_names.h"
+#include "core/workload/dimension_names.h"
 #include "io/native/native.h"
 #include "io/native/rules.h"
 
@@ -19,24 +20,20 @@ bool matches_op(const std::string& op, const Layer& layer) {
   return same_word(op, layer.op) || same_word(op, name_of(layer.kind));
 }
 
-template <class Named>
-bool has_named(const std::vector<Named>& parts, const std::string& name) {
-  return std::ranges::count(parts, name, &Named::name) > 0;
-}
-
 // What a nest says of one layer. One that serves several passes over the dimensions, operands and
 // levels that this layer lacks.
 std::vector<NestItem> nest_for(const Problem& problem, std::vector<NestItem> nest) {
   for (NestItem& item : nest) {
     if (!item.loop) continue;
     const std::string& name = item.loop->dimension;
-    const bool known =
-        problem.layer.find_dimension(name) || (!item.array.empty() && is_dimension_class(name));
+    const bool known = problem.layer.find_dimension(name) ||
+                       (!item.array.empty() && std::ranges::count(dimension_words(), name) > 0);
     if (!known || (item.array.empty() && item.loop->most == 1)) item.loop.reset();
   }
   std::erase_if(nest, [&](const NestItem& item) {
-    if (!item.mark) return item.array.empty() ? !item.loop : !has_named(problem.arrays, item.array);
-    return !has_named(problem.memories, item.mark->memory) ||
+    if (!item.mark)
+      return item.array.empty() ? !item.loop : index_named(problem.arrays, item.array) < 0;
+    return index_named(problem.memories, item.mark->memory) < 0 ||
            problem.operands_named(item.mark->operand).empty();
   });
   return nest;
@@ -111,11 +108,8 @@ LayerDirective directive_of(const Rules& rules, const Problem& problem) {
   const SourceLocation& where = rules.constraints.where;
   const std::vector<NestItem> nest = nest_for(problem, rules.nest);
   LayerDirective directive;
-  if (const std::string open = what_is_open(problem.layer, nest); open.empty()) {
-    directive.mapping = mapping_of(problem.layer, nest, where);
-  } else {
-    directive.open = open;
-  }
+  directive.open = what_is_open(problem.layer, nest);
+  if (directive.open.empty()) directive.mapping = mapping_of(problem.layer, nest, where);
   // Without any mark, the marks are the mapper's to choose.
   const bool whole = directive.mapping && std::ranges::any_of(nest, [](const NestItem& item) {
                        return item.mark.has_value();
@@ -243,9 +237,9 @@ class Entries {
                      "name only the levels above that unit");
     };
     for (const ArrayRule& rule : all.arrays)
-      require(has_named(problem.arrays, rule.array), rule.array, rule.where);
+      require(index_named(problem.arrays, rule.array) >= 0, rule.array, rule.where);
     for (const MemoryRule& rule : all.memories)
-      require(has_named(problem.memories, rule.memory), rule.memory, rule.where);
+      require(index_named(problem.memories, rule.memory) >= 0, rule.memory, rule.where);
   }
 
   const Architecture& chip_;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/chip/architecture.h"
+#include "core/mapping/constraints.h"
 #include "core/mapping/mapping.h"
 #include "io/native/keys.h"
 
@@ -50,5 +51,11 @@ Rules read_rules(const Yaml& map, const Architecture& chip);
 
 // What a nest that leaves something open demands.
 Constraints constraints_of(const std::vector<NestItem>& nest, const SourceLocation& where);
+
+// An error for each dimension or operand that the constraints name and none of the layers has.
+// `subject` starts its cause: "layer 'conv1' has no".
+std::vector<BadInput> unknown_names(const Constraints& constraints,
+                                    const std::vector<const Layer*>& layers,
+                                    const std::string& subject);
 
 }  // namespace tilewright::native

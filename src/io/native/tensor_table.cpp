@@ -37,28 +37,27 @@ Count read_bytes(const Yaml& value, Count least) {
 }  // namespace
 
 void TensorTable::declare(const Yaml& list, const Scope& scope) {
-  for (const Yaml& entry : list.items()) declare_one(entry, scope);
-}
-
-void TensorTable::declare_one(const Yaml& entry, const Scope& scope) {
-  entry.allow_keys({"name", "shape", "bits", "storage", "area", "alignment", "address"});
-  const std::string name = scope.prefix + entry.at("name").text();
-  if (by_name_.contains(name))
-    entry.fail(fmt::format("two tensors are named '{}'", name), "rename one");
-  Tensor& tensor = tensors_[obtain(name)];
-  stated_.back() = {entry.has("shape"), entry.has("bits")};
-  if (const auto shape = entry.find("shape")) tensor.shape = read_shape(*shape, scope.symbols);
-  if (const auto bits = entry.find("bits")) {
-    const Width width = read_width(*bits);
-    tensor.bits = width.bits;
-    tensor.floating = width.floating;
+  for (const Yaml& entry : list.items()) {
+    entry.allow_keys({"name", "shape", "bits", "storage", "area", "alignment", "address"});
+    const std::string name = scope.prefix + entry.at("name").text();
+    if (by_name_.contains(name))
+      entry.fail(fmt::format("two tensors are named '{}'", name), "rename one");
+    Tensor& tensor = tensors_[obtain(name)];
+    stated_.back() = {entry.has("shape"), entry.has("bits")};
+    if (const auto shape = entry.find("shape")) tensor.shape = read_shape(*shape, scope.symbols);
+    if (const auto bits = entry.find("bits")) {
+      const Width width = read_width(*bits);
+      tensor.bits = width.bits;
+      tensor.floating = width.floating;
+    }
+    if (const auto storage = entry.find("storage")) {
+      tensor.storage = static_cast<Storage>(storage->choice(kStorageWords));
+    }
+    if (const auto area = entry.find("area")) tensor.area = area->text();
+    if (const auto alignment = entry.find("alignment"))
+      tensor.alignment = read_bytes(*alignment, 1);
+    if (const auto address = entry.find("address")) tensor.address = read_bytes(*address, 0);
   }
-  if (const auto storage = entry.find("storage")) {
-    tensor.storage = static_cast<Storage>(storage->choice(kStorageWords));
-  }
-  if (const auto area = entry.find("area")) tensor.area = area->text();
-  if (const auto alignment = entry.find("alignment")) tensor.alignment = read_bytes(*alignment, 1);
-  if (const auto address = entry.find("address")) tensor.address = read_bytes(*address, 0);
 }
 
 int TensorTable::find(const Yaml& name, const Scope& scope) const {

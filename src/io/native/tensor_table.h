@@ -42,8 +42,6 @@ class TensorTable {
     bool bits = false;
   };
 
-  void declare_one(const Yaml& entry, const Scope& scope);
-
   std::vector<Tensor>& tensors_;
   std::vector<Stated> stated_;
   std::unordered_map<std::string, int> by_name_;

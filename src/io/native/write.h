@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/chip/architecture.h"
@@ -16,5 +17,10 @@ std::string write_mappings(const std::vector<Mapping>& mappings);
 
 // A nest as the items of a YAML list, one a line and without the dash: "for: {k: 4}".
 std::vector<std::string> nest_lines(const Mapping& mapping);
+
+using NamedDirectives = std::vector<std::pair<std::string, LayerDirective>>;
+
+// A native file with an entry for each layer: its nest if it has one, and else its constraints.
+std::string write_directives(const NamedDirectives& layers);
 
 }  // namespace tilewright

@@ -2,7 +2,6 @@
 
 #include "io/native/flow.h"
 #include "io/native/write.h"
-#include "io/native/write_directives.h"
 
 namespace tilewright {
 namespace {

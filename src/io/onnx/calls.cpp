@@ -17,12 +17,6 @@ const ::onnx::GraphProto& graph_in(const Node& node, const char* name) {
   return attribute->g();
 }
 
-void Importer::index_functions() {
-  for (const ::onnx::FunctionProto& proto : model_.functions()) {
-    functions_[{proto.domain(), proto.name(), proto.overload()}] = {&proto};
-  }
-}
-
 const Importer::Function* Importer::function_for(const ::onnx::NodeProto& proto) const {
   if (functions_.empty() || Rules::find(proto.domain(), proto.op_type()) != nullptr) return nullptr;
   const auto found = functions_.find({proto.domain(), proto.op_type(), proto.overload()});

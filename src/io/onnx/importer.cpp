@@ -7,7 +7,6 @@
 
 #include "io/onnx/bounds.h"
 #include "io/onnx/operators/operators.h"
-#include "io/onnx/operators/quantisation.h"
 
 namespace tilewright::onnx_import {
 namespace {
@@ -142,7 +141,9 @@ Network Importer::run(OnnxNodes* nodes) && try {
   network_.name = std::filesystem::path(file_).stem();
   network_.subgraphs.push_back({.name = graph.name()});
   nodes_.emplace_back();
-  index_functions();
+  for (const ::onnx::FunctionProto& proto : model_.functions()) {
+    functions_[{proto.domain(), proto.name(), proto.overload()}] = {&proto};
+  }
   enter(graph, scope);
   bool has_data = false;
   for (const ::onnx::ValueInfoProto* input : inputs_of(graph)) {

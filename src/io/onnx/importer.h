@@ -7,13 +7,15 @@
 #include <tuple>
 #include <unordered_map>
 #include <unordered_set>
+#include <vector>
 
 #include "io/onnx/node.h"
 #include "io/onnx/onnx.h"
-#include "io/onnx/order.h"
 #include "io/onnx/sizes.h"
 
 namespace tilewright::onnx_import {
+
+using NodeList = google::protobuf::RepeatedPtrField<::onnx::NodeProto>;
 
 // The names that the nodes of one graph, or of one call of a function, can see.
 struct Scope {
@@ -97,7 +99,6 @@ class Importer {
   void add_hidden_inputs(Site& site, const ::onnx::NodeProto& holder);
 
   // calls.cpp: functions, branches and other graphs inside a node.
-  void index_functions();
   const Function* function_for(const ::onnx::NodeProto& proto) const;
   Count least_nodes(const Function& function, int depth);
   void call_function(Site& site, const Function& function);
@@ -140,5 +141,9 @@ const ::onnx::GraphProto& graph_in(const Node& node, const char* name);
 // The version of the standard operator set among a model's or a function's imports.
 int opset_in(const google::protobuf::RepeatedPtrField<::onnx::OperatorSetIdProto>& imports,
              int fallback);
+
+// The file's order where that can run, and otherwise the nearest that can.
+// Throws Malformed for a cycle, and for a tensor that two nodes write.
+std::vector<int> execution_order(const NodeList& nodes);
 
 }  // namespace tilewright::onnx_import

@@ -1,5 +1,3 @@
-#include "io/onnx/order.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "io/onnx/importer.h"
 #include "io/onnx/node.h"
 
 namespace tilewright::onnx_import {

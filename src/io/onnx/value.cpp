@@ -1,5 +1,6 @@
 #include "io/onnx/value.h"
 
+#include <fmt/format.h>
 #include <onnx.pb.h>
 
 #include <algorithm>
@@ -184,9 +185,7 @@ Shape operator+(Shape front, const Shape& back) {
 }
 
 std::string format_shape(const Shape& shape) {
-  std::string text;
-  for (const Count size : shape) text += (text.empty() ? "" : "x") + std::to_string(size);
-  return shape.empty() ? "a scalar" : text;
+  return shape.empty() ? "a scalar" : fmt::to_string(fmt::join(shape, "x"));
 }
 
 Count to_count(double number) {

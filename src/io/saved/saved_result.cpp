@@ -113,9 +113,7 @@ class Field {
   std::string path_;
 };
 
-SavedCost cost_of(const Field& field) {
-  return {field["energy_pj"].amount(), field["cycles"].amount()};
-}
+Cost cost_of(const Field& field) { return {field["energy_pj"].amount(), field["cycles"].amount()}; }
 
 void read_search(const Field& search, SavedResult& result) {
   result.objective = search.text_at("objective");

@@ -5,23 +5,14 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/cost.h"
+
 namespace tilewright {
-
-struct SavedCost {
-  double energy_pj = 0;
-  double cycles = 0;
-
-  SavedCost& operator+=(const SavedCost& other) {
-    energy_pj += other.energy_pj;
-    cycles += other.cycles;
-    return *this;
-  }
-};
 
 // One mapped layer, or one group of a schedule.
 struct SavedEntry {
   std::vector<std::string> layers;
-  SavedCost cost;
+  Cost cost;
   std::string bottleneck;  // These two are empty for a group.
   std::string nest;        // Equal for equal loop nests.
 };
@@ -39,13 +30,13 @@ struct SavedResult {
   std::string objective;       // Empty where nothing was searched,
   std::optional<bool> proven;  // as is this.
   double clock_mhz = 0;        // 0 when unknown.
-  SavedCost total;
+  Cost total;
   std::vector<EnergyPart> parts;  // Empty for a schedule.
   std::vector<SavedEntry> entries;
   std::vector<std::string> not_modelled;
   bool cut_off = false;  // Of its search.
 
-  double milliseconds(const SavedCost& cost) const { return cost.cycles / (clock_mhz * 1e3); }
+  double milliseconds(const Cost& cost) const { return cost.cycles / (clock_mhz * 1e3); }
 };
 
 // Both throw BadInput. `file` names the text in messages and reports.

@@ -140,9 +140,7 @@ std::string write_schedule(const std::string& network, const std::string& chip,
       .add("free_fusions", graph.free_fusions ? "true" : "false")
       .add("loads", has_loads(graph) ? "true" : "false");
   add_lines(fields, "tensors", block_lines(graph, schedule.homes));
-  return (groups.empty() ? fields.add("groups", "[]") : fields.add_items("groups", groups))
-             .block() +
-         "\n";
+  return fields.add_items("groups", groups).block() + "\n";
 }
 
 }  // namespace tilewright

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <filesystem>
@@ -174,6 +175,13 @@ void stream_file(const std::string& path, const std::function<void(const ByteSin
     unlink(draft.c_str());
     throw;
   }
+}
+
+std::string path_beside(const std::string& file, std::string name) {
+  const std::filesystem::path folder = std::filesystem::path{file}.parent_path();
+  std::error_code ignored;
+  if (!std::filesystem::exists(folder / name, ignored)) std::ranges::replace(name, '\\', '/');
+  return folder / name;
 }
 
 }  // namespace tilewright

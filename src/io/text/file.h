@@ -39,4 +39,8 @@ void write_file(const std::string& path, std::string_view bytes);
 using ByteSink = std::function<void(std::string_view)>;
 void stream_file(const std::string& path, const std::function<void(const ByteSink&)>& produce);
 
+// The path that `file` means by `name`, which starts from its folder. One that was typed on Windows
+// has backslashes.
+std::string path_beside(const std::string& file, std::string name);
+
 }  // namespace tilewright

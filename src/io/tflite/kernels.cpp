@@ -15,12 +15,6 @@ constexpr Count kPointer = 8;
 // CMSIS-NN's kernels add a few fields to the reference kernels' structures.
 constexpr Count kCmsisFields = 32;
 
-Count product(std::initializer_list<Count> factors) {
-  Count result = 1;
-  for (const Count factor : factors) result = times(result, factor);
-  return result;
-}
-
 struct Request {
   const Operands& operands;
   Kernels kernels;
@@ -84,7 +78,7 @@ void convolution(Request& request) {
       filter[1] == 1 && filter[2] == 1 && filter[3] == channels && undilated(request.operands);
   // Without Helium, Arm's own compiler takes a path that gathers even for a 1x1 filter.
   if (pointwise && request.is("INT8") && request.mve()) return;
-  request.borrow(gathered_windows(request, product({filter[1], filter[2], channels})));
+  request.borrow(gathered_windows(request, elements_of({filter[1], filter[2], channels})));
 }
 
 void depthwise(Request& request) {
@@ -100,10 +94,10 @@ void depthwise(Request& request) {
     return request.borrow(plus(gathered_windows(request, taps), times(taps, filter[3])));
   }
   if (in[3] != filter[3] || in[0] != 1 || !undilated(request.operands)) return;
-  if (request.mve()) return request.borrow(product({4, kChannelsPerBlock, taps}));
+  if (request.mve()) return request.borrow(elements_of({4, kChannelsPerBlock, taps}));
   const bool direct = filter[1] == 3 && filter[2] == 3 && padding_of(request.operands) <= 1 &&
                       request.operands.input(1).type == "INT8";
-  if (!direct) request.borrow(product({2, in[3], taps}));
+  if (!direct) request.borrow(elements_of({2, in[3], taps}));
 }
 
 void transposed_sums(Request& request) {
@@ -121,12 +115,12 @@ void transposed_sums(Request& request) {
   if (!request.cmsis()) return request.borrow(times(operands.output().elements(), kWord));
   if (strides[0] <= 2 && strides[1] <= 2 && filter[3] > 16) {
     // It runs as a plain convolution, on a reversed copy of the filter.
-    request.borrow(gathered_windows(request, product({filter[1], filter[2], filter[3]})));
+    request.borrow(gathered_windows(request, elements_of({filter[1], filter[2], filter[3]})));
     return request.borrow(operands.input(1).elements());
   }
   const Count columns =
       plus(times(operands.input(2, 4).shape[2] - 1, strides[1]), std::max(filter[2], strides[0]));
-  request.borrow(product({columns, filter[0], std::max(filter[1], strides[0]), kWord}));
+  request.borrow(elements_of({columns, filter[0], std::max(filter[1], strides[0]), kWord}));
 }
 
 void transposed_convolution(Request& request) {
@@ -184,9 +178,9 @@ void average_pool(Request& request) {
 void svdf(Request& request) {
   const std::vector<Count>& out = request.operands.output(2).shape;
   const Count filters = request.operands.input(1, 2).shape[0];
-  request.borrow(product({out[0], filters, kWord}));
+  request.borrow(elements_of({out[0], filters, kWord}));
   if (!request.is("INT8")) return;
-  request.borrow(product({out[0], out[1], kWord}));
+  request.borrow(elements_of({out[0], out[1], kWord}));
   if (request.mve()) request.keep(times(filters, kWord));
 }
 
@@ -251,7 +245,7 @@ void decode(Request& request) {
 void detection(Request& request) {
   const Count boxes = request.operands.input(0, 3).shape[1];
   const Count detections = request.operands.option("max_detections");
-  const auto words = [&](Count each) { return product({boxes, each, kWord}); };
+  const auto words = [&](Count each) { return elements_of({boxes, each, kWord}); };
   request.borrow(boxes);
   request.borrow(words(4));
   request.borrow(words(request.operands.input(1, 3).shape[2]));

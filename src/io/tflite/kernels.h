@@ -19,9 +19,7 @@ std::string_view name_of(Kernels kernels);
 
 // The runtime aligns every buffer to this.
 inline constexpr Count kArenaAlignment = 16;
-inline Count in_arena(Count bytes) {
-  return times(ceil_div(bytes, kArenaAlignment), kArenaAlignment);
-}
+inline Count in_arena(Count bytes) { return round_up(bytes, kArenaAlignment); }
 
 struct KernelNeeds {
   Count options = 0;           // The operator's parsed options.

@@ -1,6 +1,6 @@
 #include "commands/job/totals.h"
 #include "report/csv/sheet.h"
-#include "report/explore_report.h"
+#include "report/reports.h"
 
 namespace tilewright {
 namespace {

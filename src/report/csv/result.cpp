@@ -5,7 +5,7 @@
 #include "commands/job/totals.h"
 #include "report/csv/sheet.h"
 #include "report/not_modelled.h"
-#include "report/result_report.h"
+#include "report/reports.h"
 #include "report/search_report.h"
 
 namespace tilewright {

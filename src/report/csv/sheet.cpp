@@ -6,12 +6,15 @@
 #include "report/text/text.h"
 
 namespace tilewright {
+namespace {
 
 std::string csv_field(const Cell& cell) {
   if (const auto* count = std::get_if<Count>(&cell)) return fmt::to_string(*count);
   if (const auto* amount = std::get_if<double>(&cell)) return fmt::to_string(*amount);
   return csv::text_field(printable(std::get<std::string>(cell)));
 }
+
+}  // namespace
 
 std::string csv_row(const std::vector<Cell>& cells) {
   std::vector<std::string> fields;

@@ -10,10 +10,8 @@ namespace tilewright {
 
 using Cell = std::variant<std::string, Count, double>;
 
-// Text stays text when a spreadsheet opens it, and numbers keep every digit.
-std::string csv_field(const Cell& cell);
-
-// One line, with its end.
+// One line, with its end. Text stays text when a spreadsheet opens it, and numbers keep every
+// digit.
 std::string csv_row(const std::vector<Cell>& cells);
 
 }  // namespace tilewright

@@ -1,5 +1,5 @@
-#include "report/calibration_report.h"
 #include "report/json/json.h"
+#include "report/reports.h"
 
 namespace tilewright {
 namespace {

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "report/change.h"
-#include "report/compare_report.h"
 #include "report/json/json.h"
+#include "report/reports.h"
+#include "report/text/text.h"
 
 namespace tilewright {
 namespace {
@@ -25,7 +25,7 @@ Json source_json(const SavedResult& result) {
   return json;
 }
 
-Json cost_json(const SavedResult& result, const SavedCost& cost) {
+Json cost_json(const SavedResult& result, const Cost& cost) {
   Json json;
   json["energy_pj"] = cost.energy_pj;
   json["cycles"] = cost.cycles;
@@ -34,7 +34,7 @@ Json cost_json(const SavedResult& result, const SavedCost& cost) {
 }
 
 // Either cost may be null.
-Json pair_json(const Comparison& comparison, const SavedCost* before, const SavedCost* after) {
+Json pair_json(const Comparison& comparison, const Cost* before, const Cost* after) {
   Json json;
   json["before"] = before != nullptr ? cost_json(comparison.before, *before) : Json();
   json["after"] = after != nullptr ? cost_json(comparison.after, *after) : Json();

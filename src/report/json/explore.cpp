@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "commands/job/totals.h"
-#include "report/explore_report.h"
 #include "report/json/json.h"
 #include "report/not_modelled.h"
+#include "report/reports.h"
 
 namespace tilewright {
 namespace {

@@ -1,14 +1,14 @@
-#include "report/json/result.h"
 
 #include <cmath>
+#include <set>
 
 #include "commands/job/totals.h"
 #include "report/effects_report.h"
 #include "report/figures_report.h"
 #include "report/finding_report.h"
-#include "report/json/hierarchy.h"
+#include "report/json/json.h"
 #include "report/not_modelled.h"
-#include "report/result_report.h"
+#include "report/reports.h"
 #include "report/search_report.h"
 #include "report/text/explain.h"
 #include "report/timing_report.h"
@@ -116,6 +116,72 @@ Json bypasses_json(const LayerResult& layer) {
     json["role"] = name_of(operand.role);
   }
   return bypasses;
+}
+
+Json memory_json(const Problem& problem, std::size_t m) {
+  const Memory& memory = problem.memories[m];
+  Count instances = 1;
+  for (std::size_t a = 0; a < problem.arrays.size(); ++a) {
+    if (!has(problem.serves[m], a)) instances *= problem.arrays[a].size;
+  }
+  Json json;
+  json["memory"] = memory.name;
+  json["instances"] = instances;
+  if (memory.size != kUnlimited) {
+    json[memory.size_in_elements ? "size_elements" : "size_bits"] = memory.size;
+  }
+  return json;
+}
+
+Json unit_json(const Problem& problem) {
+  Json levels = Json::array();
+  int listed = 0;
+  const auto add_arrays = [&](int end) {
+    for (; listed < end; ++listed) {
+      Json& array = levels.emplace_back();
+      array["array"] = problem.arrays[listed].name;
+      array["size"] = problem.arrays[listed].size;
+    }
+  };
+  for (std::size_t m = 0; m < problem.memories.size(); ++m) {
+    add_arrays(problem.arrays_above[m]);
+    levels.push_back(memory_json(problem, m));
+  }
+  add_arrays(static_cast<int>(problem.arrays.size()));
+  Json json;
+  json["name"] = problem.compute.name;
+  json["operations_per_cycle"] = static_cast<double>(problem.units()) / problem.compute.cycles;
+  json["levels"] = std::move(levels);
+  return json;
+}
+
+// For each compute unit that runs a layer, the levels above it, outermost first.
+Json units_json(const Result& result) {
+  Json units = Json::array();
+  std::set<std::string> seen;
+  for (const LayerResult& layer : result.layers) {
+    if (seen.insert(layer.problem.compute.name).second) units.push_back(unit_json(layer.problem));
+  }
+  return units;
+}
+
+// Adds a layer's unit, its operations, its overheads, and the bits that each of its levels moves.
+void add_unit_use(const LayerResult& layer, Json& json) {
+  json["unit"] = layer.problem.compute.name;
+  json["operations"] = layer.problem.layer.points();
+  json["pass_cycles"] = layer.cost.timing.pass_cycles;
+  json["exposed_cycles"] = layer.cost.timing.exposed_cycles;
+  json["start_cycles"] = layer.cost.timing.start_cycles;
+  std::vector<double> moved(layer.problem.memories.size());
+  for (const std::vector<Holding>& holdings : layer.cost.traffic.operands) {
+    for (const Holding& holding : holdings) {
+      for (const Flow& flow : holding.flows.values) {
+        if (flow.accesses > 0)
+          moved[holding.memory] += static_cast<double>(flow.elements) * flow.bits;
+      }
+    }
+  }
+  for (std::size_t m = 0; m < moved.size(); ++m) json["levels"][m]["moved_bits"] = moved[m];
 }
 
 Json layer_json(const LayerResult& layer, const ReportOptions& options) {

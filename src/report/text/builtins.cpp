@@ -1,14 +1,13 @@
-#include "report/text/builtins.h"
-
 #include "io/builtin/builtin.h"
 #include "report/json/json.h"
+#include "report/reports.h"
 #include "report/text/table.h"
 
 namespace tilewright {
 namespace {
 
 std::string table_of(const char* title, const std::vector<Builtin>& builtins) {
-  Table table({{title}, {"description"}});
+  Table table({title, "description"}, {});
   for (const Builtin& builtin : builtins) {
     table.add_row({std::string(builtin.name), builtin.description()});
   }

@@ -4,8 +4,8 @@
 #include <array>
 #include <cmath>
 
-#include "report/calibration_report.h"
 #include "report/csv/sheet.h"
+#include "report/reports.h"
 #include "report/text/table.h"
 #include "report/text/text.h"
 
@@ -24,12 +24,7 @@ std::string parameter_table(const Calibration& result) {
                                  "no: its effect is too small",
                                  "no: too few rows to check it",
                                  "not known: interrupted"};
-  Table table({{"parameter"},
-               {"before", Align::right},
-               {"fitted", Align::right},
-               {"unit"},
-               {"over the folds"},
-               {"determined"}});
+  Table table({"parameter"}, {"before", "fitted"}, {"unit", "over the folds", "determined"});
   for (const calibration::FittedParameter& fitted : result.parameters) {
     table.add_row({fitted.parameter.name, format_number(fitted.before), format_number(fitted.value),
                    std::string{calibration::unit_of(fitted.parameter)},
@@ -42,11 +37,7 @@ std::string parameter_table(const Calibration& result) {
 }
 
 std::string accuracy_table(const Calibration& result) {
-  Table table({{"error in cycles"},
-               {"mean", Align::right},
-               {"median", Align::right},
-               {"worst", Align::right},
-               {"rank correlation", Align::right}});
+  Table table({"error in cycles"}, {"mean", "median", "worst", "rank correlation"});
   const auto add = [&](const char* title, const calibration::Accuracy& accuracy) {
     table.add_row({title, format_percent(accuracy.mean), format_percent(accuracy.median),
                    format_percent(accuracy.worst),
@@ -68,11 +59,7 @@ std::string worst_rows(const Calibration& result) {
   std::ranges::stable_sort(rows, {},
                            [&](const Prediction& row) { return -std::abs(error_of(row)); });
   rows.resize(std::min(rows.size(), kWorstRowsShown));
-  Table table({{"worst rows"},
-               {"line", Align::right},
-               {"measured", Align::right},
-               {kept_out ? "kept out" : "predicted", Align::right},
-               {"error", Align::right}});
+  Table table({"worst rows"}, {"line", "measured", kept_out ? "kept out" : "predicted", "error"});
   for (const Prediction& row : rows) {
     table.add_row({row.layer, std::to_string(row.line), format_number(row.measured),
                    format_number(std::round(row.*predicted)),

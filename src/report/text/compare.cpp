@@ -2,18 +2,19 @@
 
 #include <algorithm>
 
-#include "report/change.h"
-#include "report/compare_report.h"
 #include "report/csv/sheet.h"
+#include "report/reports.h"
 #include "report/text/table.h"
 #include "report/text/text.h"
 
 namespace tilewright {
 namespace {
 
-using Cost = std::optional<SavedCost>;
+using MaybeCost = std::optional<Cost>;
 
-Cost cost_of(const std::optional<SavedEntry>& entry) { return entry ? Cost(entry->cost) : Cost(); }
+MaybeCost cost_of(const std::optional<SavedEntry>& entry) {
+  return entry ? MaybeCost(entry->cost) : MaybeCost();
+}
 
 std::string source_line(std::string_view side, const SavedResult& result) {
   std::string line =
@@ -39,19 +40,18 @@ std::string note_of(const ComparedLayers& row) {
 }
 
 std::string layer_table(const Comparison& comparison, const EnergyUnit& unit) {
-  Table table({{"layer"},
-               {fmt::format("energy ({})", unit.name), Align::right},
-               {"after", Align::right},
-               {"change", Align::right},
-               {"cycles", Align::right},
-               {"after", Align::right},
-               {"change", Align::right},
-               {"note"}});
-  const auto add = [&](std::string name, const Cost& before, const Cost& after, std::string note) {
-    const auto energy = [&](const Cost& cost) {
+  Table table(
+      {"layer"},
+      {fmt::format("energy ({})", unit.name), "after", "change", "cycles", "after", "change"},
+      {"note"});
+  const auto add = [&](std::string name, const MaybeCost& before, const MaybeCost& after,
+                       std::string note) {
+    const auto energy = [&](const MaybeCost& cost) {
       return cost ? format_fixed(cost->energy_pj / unit.pj, 2) : "";
     };
-    const auto cycles = [](const Cost& cost) { return cost ? format_fixed(cost->cycles, 0) : ""; };
+    const auto cycles = [](const MaybeCost& cost) {
+      return cost ? format_fixed(cost->cycles, 0) : "";
+    };
     const bool both = before && after;
     table.add_row({std::move(name), energy(before), energy(after),
                    both ? format_change(before->energy_pj, after->energy_pj) : "", cycles(before),
@@ -71,10 +71,7 @@ std::string layer_table(const Comparison& comparison, const EnergyUnit& unit) {
 
 std::string part_table(const Comparison& comparison, const EnergyUnit& unit) {
   if (comparison.parts.empty()) return "";
-  Table table({{"level"},
-               {fmt::format("energy ({})", unit.name), Align::right},
-               {"after", Align::right},
-               {"change", Align::right}});
+  Table table({"level"}, {fmt::format("energy ({})", unit.name), "after", "change"});
   for (const auto& [name, before, after] : comparison.parts) {
     table.add_row({name, format_fixed(before / unit.pj, 2), format_fixed(after / unit.pj, 2),
                    format_change(before, after)});
@@ -90,7 +87,7 @@ std::string time_line(const Comparison& comparison) {
                      format_change(before, after));
 }
 
-void add_cells(const ComparedLayers& row, double SavedCost::*figure, std::vector<Cell>& cells) {
+void add_cells(const ComparedLayers& row, double Cost::*figure, std::vector<Cell>& cells) {
   for (const auto* side : {&row.before, &row.after}) {
     cells.push_back(*side ? Cell((*side)->cost.*figure) : Cell());
   }
@@ -118,8 +115,8 @@ std::string to_csv(const Comparison& comparison) {
                                "cycles_before", "cycles_after", "cycles_change", "note"});
   for (const ComparedLayers& row : comparison.rows) {
     std::vector<Cell> cells{fmt::to_string(fmt::join(row.names, " + "))};
-    add_cells(row, &SavedCost::energy_pj, cells);
-    add_cells(row, &SavedCost::cycles, cells);
+    add_cells(row, &Cost::energy_pj, cells);
+    add_cells(row, &Cost::cycles, cells);
     cells.emplace_back(note_of(row));
     sheet += csv_row(cells);
   }

@@ -7,7 +7,7 @@
 #include "io/native/write.h"
 #include "report/effects_report.h"
 #include "report/figures_report.h"
-#include "report/inspection_report.h"
+#include "report/reports.h"
 #include "report/text/table.h"
 #include "report/text/text.h"
 #include "report/timing_report.h"
@@ -44,7 +44,7 @@ std::string flagged(const AssumptionInForce& assumption) {
 }
 
 std::string assumptions_text(const Problem& problem) {
-  Table of_chip({{"of the chip"}, {"value"}});
+  Table of_chip({"of the chip", "value"}, {});
   for (const AssumptionInForce& assumption : assumptions_in_force(problem.assume)) {
     of_chip.add_row({assumption.name, flagged(assumption)});
   }
@@ -79,12 +79,7 @@ std::string room_of(const Memory& memory) {
 }
 
 std::string memory_table(const LayerResult& layer) {
-  Table table({{"memory"},
-               {"instances", Align::right},
-               {"used", Align::right},
-               {"room", Align::right},
-               {"full", Align::right},
-               {"tiles"}});
+  Table table({"memory"}, {"instances", "used", "room", "full"}, {"tiles"});
   for (int m = 0; m < std::ssize(layer.problem.memories); ++m) {
     const Memory& memory = layer.problem.memories[m];
     const std::optional<double> occupancy = layer.occupancy(m);
@@ -111,14 +106,8 @@ void add_flow_rows(const Memory& memory, const Operand& operand, const Holding& 
 std::string energy_table(const LayerResult& layer) {
   const Problem& problem = layer.problem;
   const Energy& energy = layer.cost.energy;
-  Table table({{"level"},
-               {"for"},
-               {"elements", Align::right},
-               {"× bits", Align::right},
-               {"÷ width", Align::right},
-               {"= accesses", Align::right},
-               {"× pJ", Align::right},
-               {"= energy pJ", Align::right}});
+  Table table({"level", "for"},
+              {"elements", "× bits", "÷ width", "= accesses", "× pJ", "= energy pJ"});
   for (int m = 0; m < std::ssize(problem.memories); ++m) {
     for (std::size_t o = 0; o < layer.cost.traffic.operands.size(); ++o) {
       const std::vector<Holding>& holdings = layer.cost.traffic.operands[o];
@@ -156,7 +145,7 @@ std::string phases_text(const Timing& timing) {
 
 std::string time_text(const LayerResult& layer) {
   const Timing& timing = layer.cost.timing;
-  Table table({{"resource"}, {"busy cycles", Align::right}, {"load", Align::right}, {"from"}});
+  Table table({"resource"}, {"busy cycles", "load"}, {"from"});
   const auto add_resource = [&](const std::string& name, double cycles, const std::string& from) {
     table.add_row({name, format_number(cycles),
                    timing.cycles > 0 ? format_percent(cycles / timing.cycles) : "", from});

@@ -4,8 +4,8 @@
 
 #include "commands/job/totals.h"
 #include "core/base/units.h"
-#include "report/explore_report.h"
 #include "report/not_modelled.h"
+#include "report/reports.h"
 #include "report/search_report.h"
 #include "report/text/table.h"
 #include "report/text/text.h"
@@ -31,25 +31,15 @@ std::string heading(const ExploreResult& result) {
                      printable(result.pricing));
 }
 
-std::string proof_of(const explore::Assessment& outcome) {
-  if (outcome.proven) return "proven";
-  return with_cut_off(
-      outcome.gap ? format_gap({.value = 1 + *outcome.gap, .lower_bound = 1}) : "no bound",
-      outcome.cut_off);
-}
-
 std::string front_table(const ExploreResult& result) {
   if (const std::string why = why_incomplete(result.not_modelled); !why.empty()) {
     return fmt::format("No design can be judged: {}.\n", printable(why));
   }
   if (result.front.empty()) return "No design was found that is feasible and within the limits.\n";
-  std::vector<Column> columns{{"design", Align::right}};
-  for (const std::string& name : result.parameters) columns.push_back({name, Align::right});
-  for (const char* title : {"area mm2", "energy", "cycles", "ms", "mW"}) {
-    columns.push_back({title, Align::right});
-  }
-  columns.push_back({"search"});
-  Table table(columns);
+  Table::Titles figures{"design"};
+  figures.insert(figures.end(), result.parameters.begin(), result.parameters.end());
+  figures.insert(figures.end(), {"area mm2", "energy", "cycles", "ms", "mW"});
+  Table table({}, figures, {"search"});
   for (const int id : result.front) {
     const DesignRow& row = result.designs[id - 1];
     const explore::Assessment outcome = row.outcome.value_or(explore::Assessment{});
@@ -61,7 +51,8 @@ std::string front_table(const ExploreResult& result) {
                  {format_fixed(row.area_mm2.value_or(0), 3), format_energy(energy_pj),
                   format_fixed(cycles, 0), rates ? format_number(rates->milliseconds) : "",
                   rates ? format_fixed(rates->milliwatts, 1) : "",
-                  proof_of(outcome) + (row.refitted() ? ", refitted" : "")});
+                  verdict(outcome.proven, outcome.gap, outcome.cut_off, "no bound") +
+                      (row.refitted() ? ", refitted" : "")});
     table.add_row(cells);
   }
   return table.render();

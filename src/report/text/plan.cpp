@@ -60,7 +60,7 @@ std::string peak_text(const Plan& plan, const AreaPlan& area) {
   const Peak peak = peak_of(area);
   if (peak.buffers.empty()) return "";
   const std::string op = step_name(plan, peak.step);
-  Table table({{"buffer"}, {"bytes", Align::right}});
+  Table table({"buffer"}, {"bytes"});
   for (std::size_t row = 0; row < std::min(peak.buffers.size(), kMaxPeakRows); ++row) {
     const Buffer& buffer = area.ranges.problem.buffers[peak.buffers[row]];
     table.add_row({shortened(buffer.name), format_count(buffer.size)});
@@ -118,7 +118,7 @@ std::string order_line(const OperatorOrder& order) {
 }
 
 std::string order_table(const Plan& plan) {
-  Table table({{"step", Align::right}, {"operator"}});
+  Table table({}, {"step"}, {"operator"});
   for (Count step = 0; step < std::min<Count>(std::ssize(plan.steps), kMaxRows); ++step) {
     table.add_row({std::to_string(step), step_name(plan, step)});
   }
@@ -127,10 +127,7 @@ std::string order_table(const Plan& plan) {
 
 std::string declaration_text(const Plan& plan) {
   if (plan.declarations.empty()) return "";
-  Table table({{"kernels"},
-               {"with scratch", Align::right},
-               {"runtime's own", Align::right},
-               {"declare", Align::right}});
+  Table table({"kernels"}, {"with scratch", "runtime's own", "declare"});
   for (const Declaration& declaration : plan.declarations) {
     table.add_row({declaration.kernels, format_count(declaration.head),
                    format_count(declaration.tail), format_count(declaration.bytes)});

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <set>
 
@@ -9,7 +8,7 @@
 #include "report/effects_report.h"
 #include "report/finding_report.h"
 #include "report/not_modelled.h"
-#include "report/result_report.h"
+#include "report/reports.h"
 #include "report/search_report.h"
 #include "report/text/explain.h"
 #include "report/text/table.h"
@@ -59,15 +58,8 @@ std::vector<std::string> figures(const std::string& name, const std::string& op,
 
 std::string layer_table(const Result& result, const Totals& total) {
   const EnergyUnit unit = column_unit(result);
-  Table table({{"layer"},
-               {"op"},
-               {"MACs", Align::right},
-               {fmt::format("energy {}", unit.name), Align::right},
-               {"cycles", Align::right},
-               {"util.", Align::right},
-               {"bottleneck"},
-               {"search"},
-               {"note"}});
+  Table table({"layer", "op"}, {"MACs", fmt::format("energy {}", unit.name), "cycles", "util."},
+              {"bottleneck", "search", "note"});
   for (const LayerResult& layer : result.layers) {
     const Layer& source = layer.problem.layer;
     std::vector<std::string> row = figures(source.name, source.op, totals_of(layer), unit);

@@ -42,13 +42,8 @@ std::string step_text(const schedule::Step& step) {
 
 std::string groups_text(const schedule::Scheduled& found) {
   const EnergyUnit unit = unit_for(found.total.sums.cost.energy_pj / 100);
-  Table table({{"group"},
-               {"tiles"},
-               {"buffers"},
-               {"result in"},
-               {fmt::format("energy ({})", unit.name), Align::right},
-               {"cycles", Align::right},
-               {"off chip (B)", Align::right}});
+  Table table({"group", "tiles", "buffers", "result in"},
+              {fmt::format("energy ({})", unit.name), "cycles", "off chip (B)"});
   for (const schedule::Group& group : found.schedule.groups) {
     const schedule::Decision& decision = group.decision;
     for (int s = decision.first; s < decision.last; ++s) {
@@ -73,11 +68,7 @@ std::string memories_text(const schedule::Scheduled& found) {
     if (home.memory == kNone || home.memory == value.offchip) continue;
     ++(value.storage == Storage::constant ? constants : tensors)[home.memory];
   }
-  Table table({{"memory"},
-               {"used (B)", Align::right},
-               {"size (B)", Align::right},
-               {"tensors that stay", Align::right},
-               {"constants for good", Align::right}});
+  Table table({"memory"}, {"used (B)", "size (B)", "tensors that stay", "constants for good"});
   const auto unless_zero = [](Count count) { return count == 0 ? "" : format_count(count); };
   for (std::size_t m = 0; m < extents.size(); ++m) {
     const std::optional<Count> room = found.graph.arenas[m];
@@ -92,8 +83,7 @@ std::string memories_text(const schedule::Scheduled& found) {
 std::string totals_text(const ScheduleResult& result) {
   const schedule::Figures& own = result.found.total;
   const schedule::Figures& plain = result.found.layer_by_layer;
-  Table table(
-      {{""}, {"schedule", Align::right}, {"layer by layer", Align::right}, {"gain", Align::right}});
+  Table table({""}, {"schedule", "layer by layer", "gain"});
   const auto add = [&](const char* name, auto figure, auto format) {
     if (!result.objective) return table.add_row({name, format(figure(own))});
     const double gain = static_cast<double>(figure(plain)) / static_cast<double>(figure(own));
@@ -117,10 +107,8 @@ std::string totals_text(const ScheduleResult& result) {
 
 std::string curve_text(const schedule::Scheduled& found) {
   if (found.curve.empty()) return "";
-  Table table({{found.graph.memories[found.curve_memory].name + " (B)", Align::right},
-               {"off chip (B)", Align::right},
-               {"energy", Align::right},
-               {"cycles", Align::right}});
+  Table table({}, {found.graph.memories[found.curve_memory].name + " (B)", "off chip (B)", "energy",
+                   "cycles"});
   for (const auto& [bytes, sums] : found.curve) {
     table.add_row({format_count(bytes), format_count(offchip_bytes(sums)),
                    format_energy(sums.cost.energy_pj), format_fixed(sums.cost.cycles, 0)});

@@ -39,6 +39,12 @@ std::string render_row(const std::vector<std::string>& cells, const std::vector<
 
 Table::Table(std::vector<Column> columns) : columns_(std::move(columns)) {}
 
+Table::Table(const Titles& names, const Titles& figures, const Titles& notes) {
+  for (const std::string& title : names) columns_.push_back({title});
+  for (const std::string& title : figures) columns_.push_back({title, Align::right});
+  for (const std::string& title : notes) columns_.push_back({title});
+}
+
 void Table::add_row(std::vector<std::string> cells) {
   for (std::string& cell : cells) cell = printable(cell);
   cells.resize(columns_.size());

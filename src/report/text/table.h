@@ -16,7 +16,11 @@ struct Column {
 // Aligned columns for a terminal. Cells may hold any bytes. A column with no text is left out.
 class Table {
  public:
+  using Titles = std::vector<std::string>;
+
   explicit Table(std::vector<Column> columns);
+  // The usual order: names on the left, figures aligned right, and then notes.
+  Table(const Titles& names, const Titles& figures, const Titles& notes = {});
 
   // Missing cells are empty.
   void add_row(std::vector<std::string> cells);

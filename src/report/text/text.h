@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -30,5 +31,11 @@ EnergyUnit unit_for(double pj);
 
 // "1.234 mJ".
 std::string format_energy(double pj);
+
+// -0.25 for a quarter less. Empty when something comes of nothing.
+std::optional<double> relative_change(double before, double after);
+
+// "-25.0%", "+3.1%", "0", or "from 0".
+std::string format_change(double before, double after);
 
 }  // namespace tilewright

@@ -3,6 +3,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "core/workload/network.h"
 #include "io/onnx/node.h"
 
 namespace tilewright::onnx_import {
@@ -47,5 +48,9 @@ void add_sequence_rules(Rules& rules);
 void add_unmodelled_rules(Rules& rules);
 void add_view_rules(Rules& rules);
 void add_window_rules(Rules& rules);
+
+// Where a tensor is only ever quantised, its producer writes the narrow form itself, and the
+// QuantizeLinear after it is folded. Tensors are numbered anew.
+void fold_quantisation(Network& network);
 
 }  // namespace tilewright::onnx_import

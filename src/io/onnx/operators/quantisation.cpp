@@ -1,7 +1,7 @@
-#include "io/onnx/operators/quantisation.h"
-
 #include <algorithm>
 #include <numeric>
+
+#include "io/onnx/operators/operators.h"
 
 namespace tilewright::onnx_import {
 namespace {

@@ -1,17 +1,19 @@
-#include "io/peers/timeloop/architecture.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <set>
 
+#include "core/chip/parameter.h"
 #include "io/costs/costs.h"
+#include "io/native/keys.h"
+#include "io/peers/timeloop/sections.h"
 
 namespace tilewright::timeloop {
 namespace {
 
-using Keys = std::vector<std::string>;
+using native::Keys;
+using native::optional;
 
 constexpr int kMaxWidth = 1 << 24;
 constexpr int kMaxNodes = 256;
@@ -34,16 +36,6 @@ struct Component {
   std::vector<Yaml> attributes;
   std::size_t level = 0;  // In Architecture::levels.
 };
-
-Yaml part_of(const Yaml& map, const char* key) { return map.find(key).value_or(Yaml{}); }
-
-Port port_of(const char* name, double bits_per_cycle, const std::vector<Direction>& directions) {
-  Port port{.name = name, .bandwidth = bits_per_cycle};
-  for (const Role role : kRoles) {
-    for (const Direction direction : directions) port.carries[role][direction] = true;
-  }
-  return port;
-}
 
 class DesignReader {
  public:
@@ -112,15 +104,15 @@ class DesignReader {
                      "required_actions", "area_scale", "energy_scale", "sparse_optimizations",
                      "networks"});
     if (node.tag() == "!Nothing" || (node.has("enabled") && !node.at("enabled").flag())) return;
-    refuse_unless_idle(part_of(node, "sparse_optimizations"));
-    refuse_unless_idle(part_of(node, "networks"));
+    refuse_unless_idle(optional(node, "sparse_optimizations"));
+    refuse_unless_idle(optional(node, "networks"));
     const std::string name = node.at("name").text();
-    add_mesh(part_of(node, "spatial"), name);
-    for (Directive& directive : read_node_directives(part_of(node, "constraints"), name)) {
+    add_mesh(optional(node, "spatial"), name);
+    for (Directive& directive : read_node_directives(optional(node, "constraints"), name)) {
       design_.directives.push_back(std::move(directive));
     }
     std::vector<Yaml> attributes = inherited;
-    attributes.insert(attributes.begin(), part_of(node, "attributes"));
+    attributes.insert(attributes.begin(), optional(node, "attributes"));
     if (node.tag() == "!Container") {
       inherited = std::move(attributes);
       return;
@@ -270,13 +262,12 @@ class DesignReader {
       return elements ? elements->number() * bits : otherwise;
     };
     const double half = bandwidth("bandwidth", 0) / 2;
-    using enum Direction;
-    for (const Port& port :
-         {port_of("read", bandwidth("read_bandwidth", half), {read, drain}),
-          port_of("write", bandwidth("write_bandwidth", half), {fill, update}),
-          port_of("shared", bandwidth("shared_bandwidth", 0), {fill, read, update, drain})}) {
-      if (port.bandwidth > 0) memory.ports.push_back(port);
-    }
+    const auto add = [&](const char* name, const PerDirection<bool>& directions, double limit) {
+      if (limit > 0) memory.ports.emplace_back(port_carrying(name, directions)).bandwidth = limit;
+    };
+    add("read", kOutwards, bandwidth("read_bandwidth", half));
+    add("write", kInwards, bandwidth("write_bandwidth", half));
+    add("shared", kBothWays, bandwidth("shared_bandwidth", 0));
   }
 
   // The chip takes the node of the last component that has one.
@@ -301,7 +292,7 @@ class DesignReader {
   }
 
   std::string table_entry(const Component& component, const Memory& memory) {
-    const Yaml named = component.node.find("subclass").value_or(part_of(component.node, "class"));
+    const Yaml named = component.node.find("subclass").value_or(optional(component.node, "class"));
     const std::string kind = named.is_scalar() ? component_name(named.text()) : "";
     const auto has = [&](const char* word) { return kind.find(word) != std::string::npos; };
     if (has("dram") || memory.size == kUnlimited) {

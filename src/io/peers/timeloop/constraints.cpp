@@ -1,10 +1,9 @@
-#include "io/peers/timeloop/constraints.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "io/dimension_aliases.h"
+#include "io/peers/timeloop/sections.h"
 
 namespace tilewright::timeloop {
 namespace {

@@ -6,7 +6,7 @@
 #include <charconv>
 #include <regex>
 
-#include "io/peers/timeloop/problem.h"
+#include "io/native/keys.h"
 
 namespace tilewright::timeloop {
 namespace {
@@ -147,19 +147,13 @@ bool is_idle(const Yaml& value) {
       [](const Yaml& part) { return part.key() == "version" || is_idle(part); });
 }
 
-Keys operand_names(const Layer& layer) {
-  Keys names;
-  for (const Operand& operand : layer.operands) names.push_back(operand.name);
-  return names;
-}
-
 }  // namespace
 
 std::optional<bool> Directive::keeps(const Layer& layer, const Operand& operand) const {
-  const Keys own = operand_names(layer);
+  const Keys own = native::names_of(layer.operands);
   const auto means = [&](const std::string& name) {
     return std::ranges::count(own, name) > 0 ? name == operand.name
-                                             : role_by_name(name) == operand.role;
+                                             : native::role_named(name) == operand.role;
   };
   if (std::ranges::any_of(keep, means)) return true;
   if (std::ranges::any_of(bypass, means)) return false;
@@ -167,10 +161,10 @@ std::optional<bool> Directive::keeps(const Layer& layer, const Operand& operand)
 }
 
 void Directive::check_data_spaces(const Layer& layer) const {
-  const Keys own = operand_names(layer);
+  const Keys own = native::names_of(layer.operands);
   for (const Keys* names : {&keep, &bypass}) {
     for (const std::string& name : *names) {
-      if (std::ranges::count(own, name) > 0 || role_by_name(name)) continue;
+      if (std::ranges::count(own, name) > 0 || native::role_named(name)) continue;
       throw BadInput(where, fmt::format("the problem has no data space '{}'", name),
                      suggest(name, own));
     }

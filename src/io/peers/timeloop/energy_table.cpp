@@ -1,8 +1,8 @@
-#include "io/peers/timeloop/energy_table.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
+
+#include "io/peers/timeloop/sections.h"
 
 namespace tilewright::timeloop {
 namespace {

@@ -3,15 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "core/mapping/even_mapping.h"
-#include "io/peers/timeloop/mapping.h"
+#include "io/native/flow.h"
+#include "io/native/read_layer.h"
+#include "io/peers/timeloop/sections.h"
 #include "model/traffic/traffic.h"
 
 namespace tilewright {
 namespace {
 
+using native::flow_list;
 using Names = std::vector<std::string>;
 using Loops = std::vector<NestLoop>;
 
@@ -37,8 +39,6 @@ Names letters_for(const Layer& layer, Notices& notices) {
   return letters;
 }
 
-std::string list_of(const Names& items) { return fmt::format("[{}]", fmt::join(items, ", ")); }
-
 // Quoted, since YAML 1.1 takes some letters for truth values.
 std::string quote(const std::string& letters) { return '"' + letters + '"'; }
 
@@ -62,11 +62,11 @@ std::string projection_of(const Operand& operand, const Names& letters, Names& c
             fmt::format("{{name: {}, default: {}}}", parts.back(), term.coefficient);
         if (std::ranges::count(coefficients, entry) == 0) coefficients.push_back(entry);
       }
-      terms.push_back(list_of(parts));
+      terms.push_back(flow_list(parts));
     }
-    if (!terms.empty()) axes.push_back(list_of(terms));
+    if (!terms.empty()) axes.push_back(flow_list(terms));
   }
-  return list_of(axes);
+  return flow_list(axes);
 }
 
 std::string problem_text(const Layer& layer, const Names& letters, Notices& notices) {
@@ -84,10 +84,7 @@ std::string problem_text(const Layer& layer, const Names& letters, Notices& noti
                     projection_of(operand, letters, coefficients),
                     operand.role == Role::output ? ", read_write: true" : "");
     const auto is_padded = [&](const Index& index) {
-      Count reach = 1;
-      for (const Term& term : index.terms) {
-        reach += term.coefficient * (layer.dimensions[term.dimension].size - 1);
-      }
+      const Count reach = native::span_of(layer, index);
       return index.pad_before > 0 || index.extent.value_or(reach) < reach;
     };
     if (std::ranges::none_of(operand.indices, is_padded)) continue;
@@ -101,7 +98,7 @@ std::string problem_text(const Layer& layer, const Names& letters, Notices& noti
   return fmt::format(
       "problem:\n  version: 0.4\n  shape:\n    name: {}\n    dimensions: {}\n    coefficients: {}\n"
       "    data_spaces:\n{}  instance: {{{}}}\n",
-      yaml_scalar(layer.name), list_of(dimensions), list_of(coefficients), spaces,
+      yaml_scalar(layer.name), flow_list(dimensions), flow_list(coefficients), spaces,
       fmt::join(sizes, ", "));
 }
 
@@ -205,9 +202,9 @@ class MappingWriter {
       (level.keeps[o] ? keep : bypass)
           .push_back(space_name(problem_.layer, problem_.layer.operands[o], renamed_));
     }
-    text_ +=
-        fmt::format("  - target: {}\n    type: dataspace\n    keep: {}\n    bypass: {}\n",
-                    yaml_scalar(problem_.memories[memory].name), list_of(keep), list_of(bypass));
+    text_ += fmt::format("  - target: {}\n    type: dataspace\n    keep: {}\n    bypass: {}\n",
+                         yaml_scalar(problem_.memories[memory].name), flow_list(keep),
+                         flow_list(bypass));
   }
 
   const Problem& problem_;

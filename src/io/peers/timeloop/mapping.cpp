@@ -1,11 +1,11 @@
-#include "io/peers/timeloop/mapping.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
 #include "core/mapping/even_mapping.h"
+#include "io/native/keys.h"
+#include "io/peers/timeloop/sections.h"
 
 namespace tilewright::timeloop {
 namespace {
@@ -18,9 +18,7 @@ struct PlacedLoop {
 // Outermost first.
 std::vector<PlacedLoop> loops_of(const Directive& directive, const Layer& layer) {
   std::vector<std::string> order = directive.permutation;
-  std::vector<std::string> known;
   for (const Dimension& dimension : layer.dimensions) {
-    known.push_back(dimension.name);
     if (std::ranges::count(order, dimension.name) == 0) order.push_back(dimension.name);
   }
   std::vector<PlacedLoop> loops;
@@ -35,7 +33,7 @@ std::vector<PlacedLoop> loops_of(const Directive& directive, const Layer& layer)
     if (!d) {
       throw BadInput(directive.where,
                      fmt::format("layer '{}' has no dimension '{}'", layer.name, name),
-                     suggest(name, known));
+                     suggest(name, native::names_of(layer.dimensions)));
     }
     loops.push_back({{*d, factor.most == kUnlimited ? layer.dimensions[*d].size : factor.most},
                      static_cast<int>(std::ranges::find(order, name) - order.begin())});
@@ -87,9 +85,7 @@ void require_exact(const Nest& nest, const Layer& layer) {
 }  // namespace
 
 Targets targets_of(const Problem& problem) {
-  Targets targets{.arrays_above = problem.arrays_above, .arrays = problem.arrays};
-  for (const Memory& memory : problem.memories) targets.memories.push_back(memory.name);
-  return targets;
+  return {native::names_of(problem.memories), problem.arrays_above, problem.arrays};
 }
 
 Nest to_nest(const std::vector<Directive>& directives, const Problem& problem,

@@ -1,10 +1,11 @@
-#include "io/peers/timeloop/problem.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <map>
+
+#include "io/native/keys.h"
+#include "io/peers/timeloop/sections.h"
 
 namespace tilewright::timeloop {
 namespace {
@@ -86,7 +87,7 @@ void assign_roles(Layer& layer) {
     return;
   }
   const auto named = [](std::optional<Role> role) {
-    return [role](const Operand& operand) { return role_by_name(operand.name) == role; };
+    return [role](const Operand& operand) { return native::role_named(operand.name) == role; };
   };
   const auto factors = layer.operands.begin() + 1;
   auto weight = std::find_if(factors, layer.operands.end(), named(Role::weight));
@@ -115,14 +116,6 @@ void read_data_spaces(const Yaml& spaces, const Values& values, Layer& layer) {
 }
 
 }  // namespace
-
-std::optional<Role> role_by_name(const std::string& name) {
-  for (const Role role : kRoles) {
-    const std::string word{name_of(role)};
-    if (same_word(name, word) || same_word(name, word + "s")) return role;
-  }
-  return std::nullopt;
-}
 
 Layer read_problem(const Yaml& problem, Notices& notices) {
   problem.allow_keys({"version", "shape", "instance"});

@@ -6,7 +6,6 @@
 #include <regex>
 
 #include "io/text/file.h"
-#include "io/text/paths.h"
 
 namespace tilewright::timeloop {
 namespace {

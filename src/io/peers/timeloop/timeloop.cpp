@@ -6,10 +6,7 @@
 #include <set>
 
 #include "io/one_layer.h"
-#include "io/peers/timeloop/architecture.h"
-#include "io/peers/timeloop/constraints.h"
-#include "io/peers/timeloop/mapping.h"
-#include "io/peers/timeloop/problem.h"
+#include "io/peers/timeloop/sections.h"
 #include "io/peers/timeloop/template.h"
 #include "model/traffic/traffic.h"
 #include "model/validity.h"

@@ -1,9 +1,12 @@
 #include "io/peers/zigzag/format.h"
 
-#include "io/peers/zigzag/conventions.h"
+#include <fmt/format.h>
+
+#include <set>
+
 #include "io/peers/zigzag/hardware.h"
 #include "io/peers/zigzag/mapping.h"
-#include "io/peers/zigzag/workload.h"
+#include "io/peers/zigzag/names.h"
 
 namespace tilewright::zigzag {
 namespace {
@@ -41,6 +44,45 @@ void read_mappings(Reading& reading) {
   };
 }
 
+Count attribute(const OnnxNode& node, const char* name, Count otherwise, const Layer& layer) {
+  constexpr Count kMostBits = 512;
+  const auto found = node.integers.find(name);
+  if (found == node.integers.end()) return otherwise;
+  const std::vector<Count>& values = found->second;
+  if (values.size() == 1 && values[0] > 0 && values[0] <= kMostBits) return values[0];
+  throw BadInput(
+      layer.where,
+      fmt::format("the attribute '{}' of '{}' is [{}]", name, layer.name, fmt::join(values, ", ")),
+      fmt::format("it must be one integer from 1 to {}", kMostBits));
+}
+
+template <class Visit>
+void for_each_operator(Network& network, const OnnxNodes& nodes, Visit visit) {
+  for (std::size_t s = 0; s < network.subgraphs.size(); ++s) {
+    std::vector<Operator>& operators = network.subgraphs[s].operators;
+    for (std::size_t o = 0; o < operators.size(); ++o) visit(operators[o], nodes.at(s).at(o));
+  }
+}
+
+// For a model that is to run with ZigZag's hardware or mapping file: its names for dimensions,
+// and Op<index> for a node without a name.
+void adopt_names(Network& network, const OnnxNodes& nodes) {
+  std::set<std::string> taken;
+  for (const Layer* layer : layers_of(network)) taken.insert(layer->name);
+  for_each_operator(network, nodes, [&](Operator& op, const OnnxNode& node) {
+    const std::string numbered = fmt::format("Op{}", node.index);
+    const bool renames = !node.named && taken.insert(numbered).second;
+    for (Layer& layer : op.layers) {
+      if (renames && layer.name.starts_with(op.name)) {
+        layer.name.replace(0, op.name.size(), numbered);
+      }
+      const std::vector<std::string> names = dimension_names(layer);
+      for (std::size_t d = 0; d < names.size(); ++d) layer.dimensions[d].name = names[d];
+    }
+    if (renames) op.name = numbered;
+  });
+}
+
 }  // namespace
 
 Format format() { return {kName, holds, read_layers, read_chip, read_mappings}; }
@@ -54,6 +96,30 @@ void adapt_model(Reading& reading, const OnnxNodes& nodes) {
   reading.notices.emplace_back(
       "as in ZigZag, operands have 8 bits and partial sums 16, unless a node's attributes or "
       "--bits say otherwise");
+}
+
+void adopt_precision(Network& network, const OnnxNodes& nodes) {
+  constexpr Count kDefaultBits = 8;
+  for_each_operator(network, nodes, [&](Operator& op, const OnnxNode& node) {
+    for (Layer& layer : op.layers) {
+      const Count activation = attribute(node, "act_size", kDefaultBits, layer);
+      const Count weight = attribute(node, "weight_size", kDefaultBits, layer);
+      layer.partial_bits = static_cast<int>(attribute(node, "output_size", 2 * activation, layer));
+      const bool convolves = !windows_of(layer).empty();
+      for (Operand& operand : layer.operands) {
+        const bool computed =
+            operand.tensor < 0 || network.tensors[operand.tensor].storage != Storage::constant;
+        const bool is_weight = operand.role == Role::weight && (convolves || !computed);
+        operand.bits = static_cast<int>(is_weight ? weight : activation);
+        operand.floating = false;
+      }
+      // ZigZag writes a product's input first, which gives it the first claim to a double buffer.
+      if (layer.kind == LayerKind::product && !convolves && layer.operands.size() == 3 &&
+          layer.operands[1].role == Role::weight) {
+        std::swap(layer.operands[1], layer.operands[2]);
+      }
+    }
+  });
 }
 
 }  // namespace tilewright::zigzag

@@ -6,6 +6,7 @@
 
 #include "core/base/text.h"
 #include "io/costs/costs.h"
+#include "io/native/keys.h"
 #include "io/text/limits.h"
 
 namespace tilewright::zigzag {
@@ -142,12 +143,6 @@ std::vector<Array> read_arrays(const Yaml& grid) {
   return arrays;
 }
 
-std::vector<std::string> names_of(const std::vector<Array>& arrays) {
-  std::vector<std::string> names(arrays.size());
-  std::ranges::transform(arrays, names.begin(), &Array::name);
-  return names;
-}
-
 Compute read_compute(const Yaml& grid, std::vector<std::string> axes) {
   Compute compute{.name = "mac", .where = grid.where()};
   if (const auto in_memory = given(grid, "is_imc"); !in_memory || !in_memory->flag()) {
@@ -244,7 +239,7 @@ Architecture read_hardware(const YamlFile& file, Notices& notices) {
   grid.allow_keys({"dimensions", "sizes", "unit_energy", "unit_area", "input_precision", "is_imc",
                    "imc_type", "adc_resolution", "bit_serial_precision"});
   const std::vector<Array> arrays = read_arrays(grid);
-  std::vector<Memory> memories = read_memories(root.at("memories"), names_of(arrays));
+  std::vector<Memory> memories = read_memories(root.at("memories"), native::names_of(arrays));
 
   Architecture chip{.name = root.at("name").text(), .where = root.where()};
   for (; !memories.empty() && memories.back().shared_across.size() == arrays.size();
@@ -254,7 +249,7 @@ Architecture read_hardware(const YamlFile& file, Notices& notices) {
   }
   chip.levels.insert(chip.levels.end(), arrays.begin(), arrays.end());
   chip.levels.insert(chip.levels.end(), memories.rbegin(), memories.rend());
-  chip.levels.emplace_back(read_compute(grid, names_of(arrays)));
+  chip.levels.emplace_back(read_compute(grid, native::names_of(arrays)));
 
   chip.precision.bits.values.fill(kDefaultBits);
   chip.precision.accumulator_bits = kDefaultSumBits;

@@ -8,6 +8,7 @@
 
 #include "core/base/units.h"
 #include "core/mapping/nest.h"
+#include "io/native/keys.h"
 #include "io/peers/zigzag/hardware.h"
 #include "io/peers/zigzag/names.h"
 #include "io/peers/zigzag/nest.h"
@@ -62,19 +63,18 @@ bool read_links(const Yaml& links) {
 MappingEntry read_entry(const Yaml& item) {
   item.allow_keys({"name", "spatial_mapping", "spatial_mapping_hint", "temporal_ordering",
                    "memory_operand_links"});
-  const auto optional = [&](const char* key) { return item.find(key).value_or(Yaml{}); };
   MappingEntry entry{.where = item.where()};
-  const Yaml unrolling = optional("spatial_mapping");
+  const Yaml unrolling = native::optional(item, "spatial_mapping");
   for (const Yaml& axis : unrolling.entries()) entry.unrolling.push_back(read_unrolling(axis));
-  const Yaml hints = optional("spatial_mapping_hint");
+  const Yaml hints = native::optional(item, "spatial_mapping_hint");
   for (const Yaml& axis : hints.entries()) {
     Axis& hint = entry.hints.emplace_back(Axis{.name = axis.key(), .where = axis.where()});
     for (const std::string& dimension : axis.texts()) hint.factors.push_back({dimension});
   }
-  for (const Yaml& loop : optional("temporal_ordering").items()) {
+  for (const Yaml& loop : native::optional(item, "temporal_ordering").items()) {
     entry.order.push_back(read_factor(loop, true));
   }
-  const Yaml links = optional("memory_operand_links");
+  const Yaml links = native::optional(item, "memory_operand_links");
   entry.swaps_inputs = !links.is_null() && read_links(links);
   return entry;
 }

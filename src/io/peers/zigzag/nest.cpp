@@ -1,10 +1,8 @@
 #include "io/peers/zigzag/nest.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <numeric>
-#include <tuple>
 
 #include "model/traffic/traffic.h"
 

@@ -1,5 +1,3 @@
-#include "io/peers/zigzag/workload.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +7,8 @@
 #include <set>
 
 #include "core/workload/einsum.h"
+#include "io/native/read_layer.h"
+#include "io/peers/zigzag/format.h"
 #include "model/traffic/link.h"
 
 namespace tilewright::zigzag {
@@ -19,13 +19,9 @@ std::string upper(std::string text) {
   return text;
 }
 
-std::vector<Yaml> list_at(const Yaml& map, std::string_view key) {
-  return map.find(key).value_or(Yaml{}).items();
-}
-
 void require_pairs(const Yaml& entry, const char* key, const char* partner) {
-  const std::size_t count = list_at(entry, key).size();
-  const std::size_t wanted = list_at(entry, partner).size();
+  const std::size_t count = native::optional(entry, key).items().size();
+  const std::size_t wanted = native::optional(entry, partner).items().size();
   if (count == wanted) return;
   entry.at(key).fail(
       fmt::format("'{}' has {} entries, and '{}' has {}", key, count, partner, wanted),
@@ -39,10 +35,11 @@ class IndexTable {
     for (int d = 0; d < std::ssize(layer.dimensions); ++d) {
       indices_[layer.dimensions[d].name] = {.terms = {{d, 1}}};
     }
-    for (const Yaml& relation : list_at(entry, "dimension_relations")) add(relation, layer);
-    const std::vector<Yaml> names = list_at(entry, "pr_loop_dims");
-    const std::vector<Yaml> sizes = list_at(entry, "pr_loop_sizes");
-    const std::vector<Yaml> pads = list_at(entry, "padding");
+    for (const Yaml& relation : native::optional(entry, "dimension_relations").items())
+      add(relation, layer);
+    const std::vector<Yaml> names = native::optional(entry, "pr_loop_dims").items();
+    const std::vector<Yaml> sizes = native::optional(entry, "pr_loop_sizes").items();
+    const std::vector<Yaml> pads = native::optional(entry, "padding").items();
     if (!sizes.empty()) require_pairs(entry, "pr_loop_sizes", "pr_loop_dims");
     if (!pads.empty()) require_pairs(entry, "padding", "pr_loop_dims");
     for (std::size_t i = 0; i < names.size(); ++i) {
@@ -172,12 +169,9 @@ Layer read_layer(const Yaml& entry) {
 
 int add_tensor(const Layer& layer, const Operand& operand, Storage storage, Network& network) {
   std::vector<Count> shape;
+  shape.reserve(operand.indices.size());
   for (const Index& index : operand.indices) {
-    Count reach = 1;
-    for (const Term& term : index.terms) {
-      reach += term.coefficient * (layer.dimensions[term.dimension].size - 1);
-    }
-    shape.push_back(index.extent.value_or(reach));
+    shape.push_back(index.extent.value_or(native::span_of(layer, index)));
   }
   network.tensors.push_back({.name = layer.name + "." + operand.name,
                              .shape = shape,

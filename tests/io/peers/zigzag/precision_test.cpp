@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "io/peers/zigzag/conventions.h"
+#include "io/peers/zigzag/format.h"
 
 namespace tilewright {
 namespace {
