@@ -6,7 +6,7 @@
 namespace tilewright::calibration {
 namespace {
 
-// The same for layers that differ only in names, densities, or the order of dimensions and axes.
+// A key shared by layers that differ only in names, densities, or the order of dimensions and axes.
 // It starts with the points, so that folds get small and large layers alike.
 std::vector<Count> shape_of(const Layer& layer) {
   std::vector<std::vector<Count>> dimensions;

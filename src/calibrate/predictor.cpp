@@ -1,6 +1,5 @@
 #include "calibrate/predictor.h"
 
-#include <algorithm>
 #include <numeric>
 
 #include "model/cost.h"

@@ -216,16 +216,12 @@ void follow_precision(const DesignSpace& space, Network& network) {
     const Role role = tensor.storage == Storage::constant ? Role::weight : Role::input;
     tensor.floating |= varied[role] && tensor.bits > 0;
   }
-  for (Subgraph& graph : network.subgraphs) {
-    for (Operator& op : graph.operators) {
-      for (Layer& layer : op.layers) {
-        if (sums) layer.partial_bits.reset();
-        for (Operand& operand : layer.operands) {
-          operand.floating |= varied[operand.role] && operand.bits > 0;
-        }
-      }
+  for_each_layer(network, [&](Layer& layer) {
+    if (sums) layer.partial_bits.reset();
+    for (Operand& operand : layer.operands) {
+      operand.floating |= varied[operand.role] && operand.bits > 0;
     }
-  }
+  });
 }
 
 }  // namespace tilewright::explore

@@ -19,7 +19,7 @@ struct Reached {
   bool cut_off = false;
 };
 
-// The same search on a chip with twice as much of one resource, at the same price per access.
+// The base search, run on a chip with twice as much of one resource, at the same price per access.
 struct Doubling {
   std::string resource;  // As the table of fields names it: "bandwidth", "size" or "array".
   std::string level;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <queue>
 #include <set>
 #include <tuple>
 #include <vector>
@@ -78,13 +79,12 @@ std::optional<std::string> find_collision(const AllocationProblem& problem,
   Permissions permissions(problem, offsets);
   std::vector<std::map<Count, const Claim*>> layers;     // By the end of the range.
   using Expiry = std::tuple<Count, std::size_t, Count>;  // The last step, the layer and the key.
-  std::vector<Expiry> expiries;
+  std::priority_queue<Expiry, std::vector<Expiry>, std::greater<>> expiries;
   for (const Claim& claim : claims) {
-    while (!expiries.empty() && std::get<0>(expiries.front()) < claim.first) {
-      const auto [last, layer, key] = expiries.front();
+    while (!expiries.empty() && std::get<0>(expiries.top()) < claim.first) {
+      const auto [last, layer, key] = expiries.top();
       layers[layer].erase(key);
-      std::ranges::pop_heap(expiries, std::greater{});
-      expiries.pop_back();
+      expiries.pop();
     }
     std::size_t home = layers.size();
     for (std::size_t layer = 0; layer < layers.size(); ++layer) {
@@ -102,8 +102,7 @@ std::optional<std::string> find_collision(const AllocationProblem& problem,
     }
     if (home == layers.size()) layers.emplace_back();
     layers[home].emplace(claim.high, &claim);
-    expiries.emplace_back(claim.last, home, claim.high);
-    std::ranges::push_heap(expiries, std::greater{});
+    expiries.emplace(claim.last, home, claim.high);
   }
   return std::nullopt;
 }

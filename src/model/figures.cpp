@@ -9,8 +9,6 @@
 namespace tilewright {
 namespace {
 
-double real(Count count) { return static_cast<double>(count); }
-
 // Room in an operand's memory, were one instance to serve these axes.
 Count room_over(Problem problem, int operand, int memory, AxisSet served, const Cut& cut) {
   problem.serves[memory] = served;

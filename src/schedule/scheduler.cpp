@@ -155,8 +155,7 @@ class Scheduler {
                                   const Homes& homes, const Room& capacities, Budget budget) {
     std::optional<Schedule> schedule = lay_out(graph, decisions, homes, capacities);
     if (!schedule) return std::nullopt;
-    std::vector<Group*> groups;
-    for (Group& group : schedule->groups) groups.push_back(&group);
+    std::vector<Group>& groups = schedule->groups;
     if (budget.left() > 0) mapper_.forget_borrowed();
     for (const KernelMapper::GroupMapping& outcome : mapper_.map(graph, groups, budget)) {
       if (outcome.failure) failure_ = outcome.failure;
@@ -164,8 +163,8 @@ class Scheduler {
     }
     std::optional<Schedule> real = lay_out(graph, decisions, homes, capacities_of(graph));
     for (std::size_t g = 0; real && g < groups.size(); ++g) {
-      for (std::size_t s = 0; s < groups[g]->stages.size(); ++s) {
-        for (Kernel& kernel : groups[g]->stages[s].kernels) {
+      for (std::size_t s = 0; s < groups[g].stages.size(); ++s) {
+        for (Kernel& kernel : groups[g].stages[s].kernels) {
           if (kernel.problem.tops.empty()) continue;
           set_room(graph, graph.steps[decisions[g].first + s], real->groups[g].free,
                    kernel.problem);

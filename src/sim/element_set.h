@@ -25,7 +25,7 @@ class ElementSet {
   std::vector<std::uint64_t> words_;
 };
 
-// The same, for a set that is emptied often, in time proportional to what it holds.
+// A set of addresses that is emptied often, in time proportional to what it holds.
 class ScratchSet {
  public:
   explicit ScratchSet(Count bound = 0) : words_(bound / 64 + 1) {}

@@ -230,7 +230,7 @@ Count Link::share(const Group& group) {
   return elements;
 }
 
-// The same for outputs. The first child to need one gets the parent's value, if it has any, and
+// Counts shared outputs. The first child to need one gets the parent's value, if it has any, and
 // the others start from zero. What goes out comes back, so the parent has a value from then on.
 Count Link::share_sums(const Group& group) {
   const bool to_all = problem_.assume.partial_sums_to_all;

@@ -33,7 +33,6 @@ Count least_slow_traffic(const AllocationProblem& problem, const std::vector<Cou
 }
 
 void expect_valid(const AllocationProblem& problem, const Placement& placement, Count capacity) {
-  EXPECT_LE(placement.fast_arena, capacity);
   for (const bool fast : {true, false}) {
     std::vector<bool> here;
     std::vector<Count> offsets;
@@ -41,7 +40,7 @@ void expect_valid(const AllocationProblem& problem, const Placement& placement, 
       here.push_back(placement.fast[index] == fast);
       if (here.back()) offsets.push_back(placement.offsets[index]);
     }
-    const Count arena = fast ? placement.fast_arena : placement.slow_arena;
+    const Count arena = fast ? capacity : kUnlimited;
     EXPECT_EQ(find_violation(subproblem(problem, here), offsets, arena), std::nullopt);
   }
 }

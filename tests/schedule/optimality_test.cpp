@@ -23,9 +23,7 @@ double least_by_brute_force(const StepGraph& graph, Objective objective) {
               .threads = 1});
   const auto price = [&](Schedule& schedule) {
     if (objective == Objective::memory) return static_cast<double>(peak_bytes(graph, schedule));
-    std::vector<Group*> groups;
-    for (Group& group : schedule.groups) groups.push_back(&group);
-    for (const KernelMapper::GroupMapping& outcome : mapper.map(graph, groups, ample)) {
+    for (const KernelMapper::GroupMapping& outcome : mapper.map(graph, schedule.groups, ample)) {
       if (!outcome.mapped) return kNever;
     }
     const Cost cost = cost_of(graph, schedule).cost;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <string>
 
 namespace tilewright {
@@ -25,6 +26,14 @@ inline Count plus(Count a, Count b) {
   if (__builtin_add_overflow(a, b, &sum)) count_overflow();
   return sum;
 }
+
+inline Count product_of(std::span<const Count> counts) {
+  Count product = 1;
+  for (const Count count : counts) product = times(product, count);
+  return product;
+}
+
+inline double real(Count count) { return static_cast<double>(count); }
 
 // For a >= 0 and b > 0.
 constexpr Count ceil_div(Count a, Count b) { return a / b + (a % b != 0 ? 1 : 0); }

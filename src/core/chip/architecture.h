@@ -23,6 +23,10 @@ inline constexpr std::array kDirections{Direction::fill, Direction::read, Direct
                                         Direction::drain};
 std::string_view name_of(Direction direction);  // In the plural: "fills".
 
+// Whether the upper memory of a link pays for this direction.
+inline bool at_parent(Direction way) { return way == Direction::read || way == Direction::update; }
+inline bool goes_down(Direction way) { return way == Direction::read || way == Direction::fill; }
+
 template <class Value>
 using PerDirection = EnumArray<Direction, Value, kDirections.size()>;
 

@@ -215,8 +215,8 @@ std::string component_of(const Memory& memory, const Precision& precision) {
 
 bool names_components(const Architecture& chip) {
   bool any = false;
-  const auto look = [&](const auto& level) { any = any || !level.component.empty(); };
-  for_each_level<Memory, Compute>(chip, look);
+  for_each_level<Memory, Compute>(chip,
+                                  [&](const auto& level) { any |= !level.component.empty(); });
   return any;
 }
 

@@ -99,18 +99,24 @@ std::string why_unrolled_elsewhere(const Problem& problem, const Nest& nest) {
   return "";
 }
 
-}  // namespace
-
-EvenMapping blank_even_mapping(const Problem& problem) {
-  EvenMapping mapping;
-  mapping.memories.resize(problem.memories.size());
-  mapping.arrays.resize(problem.arrays.size());
-  for (int o = 0; o < std::ssize(problem.layer.operands); ++o) {
-    for (const int m : problem.holders(o)) mapping.memories[m].keeps.set(o);
+// For each memory, how many loops stand above its level; and last, how many there are in all.
+// Where the loops name no levels, a level starts at its memory's lowest mark, or below the
+// unrolling above it if that changes no tile.
+std::vector<int> level_starts(const Problem& problem, const Nest& nest) {
+  const auto has_level = [](const NestLoop& loop) { return loop.level != kNoLevel; };
+  if (std::ranges::none_of(nest.loops, has_level)) return starts_from_marks(problem, nest);
+  std::vector<int> starts;
+  for (int m = 0; m <= std::ssize(problem.memories); ++m) {
+    const auto first =
+        std::ranges::find_if(nest.loops, [&](const NestLoop& loop) { return loop.level >= m; });
+    starts.push_back(static_cast<int>(first - nest.loops.begin()));
   }
-  return mapping;
+  return starts;
 }
 
+// Where the mark of `child` stands and whether it slides, under the chip's assumptions.
+// `starts` gives, for each memory, how many of the loops stand above its level. `parent` is the
+// memory above that keeps the operand.
 NestMark raise_mark(const Problem& problem, std::span<const NestLoop> loops,
                     std::span<const int> starts, int operand, int parent, int child) {
   const Operand& held = problem.layer.operands[operand];
@@ -133,6 +139,18 @@ NestMark raise_mark(const Problem& problem, std::span<const NestLoop> loops,
   mark.slides = above >= limit && (!rose || problem.memories[parent].assume.overlap_after_reuse) &&
                 (!spread || problem.assume.overlap_across_arrays);
   return mark;
+}
+
+}  // namespace
+
+EvenMapping blank_even_mapping(const Problem& problem) {
+  EvenMapping mapping;
+  mapping.memories.resize(problem.memories.size());
+  mapping.arrays.resize(problem.arrays.size());
+  for (int o = 0; o < std::ssize(problem.layer.operands); ++o) {
+    for (const int m : problem.holders(o)) mapping.memories[m].keeps.set(o);
+  }
+  return mapping;
 }
 
 Nest raise_marks(const Problem& problem, const EvenMapping& mapping) {
@@ -163,18 +181,6 @@ Nest raise_marks(const Problem& problem, const EvenMapping& mapping) {
     }
   }
   return nest;
-}
-
-std::vector<int> level_starts(const Problem& problem, const Nest& nest) {
-  const auto has_level = [](const NestLoop& loop) { return loop.level != kNoLevel; };
-  if (std::ranges::none_of(nest.loops, has_level)) return starts_from_marks(problem, nest);
-  std::vector<int> starts;
-  for (int m = 0; m <= std::ssize(problem.memories); ++m) {
-    const auto first =
-        std::ranges::find_if(nest.loops, [&](const NestLoop& loop) { return loop.level >= m; });
-    starts.push_back(static_cast<int>(first - nest.loops.begin()));
-  }
-  return starts;
 }
 
 std::string why_uneven(const Problem& problem, const Nest& nest) {

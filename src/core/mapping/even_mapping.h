@@ -26,25 +26,14 @@ struct EvenMapping {
 // Without loops, and with every memory keeping all that it can hold.
 EvenMapping blank_even_mapping(const Problem& problem);
 
-// Where the mark of `child` stands and whether it slides, under the chip's assumptions.
-// `starts` gives, for each memory, how many of the loops stand above its level. `parent` is the
-// memory above that keeps the operand.
-NestMark raise_mark(const Problem& problem, std::span<const NestLoop> loops,
-                    std::span<const int> starts, int operand, int parent, int child);
-
 // Every mark raised, and every loop in time with its level. An operand's top memory always keeps
 // it. Nothing is checked.
 Nest raise_marks(const Problem& problem, const EvenMapping& mapping);
 
-// For each memory, how many loops stand above its level; and last, how many there are in all.
-// Where the loops name no levels, a level starts at its memory's lowest mark, or below the
-// unrolling above it if that changes no tile.
-std::vector<int> level_starts(const Problem& problem, const Nest& nest);
-
 // Why no even mapping has the tiles of this nest; empty if one does.
 std::string why_uneven(const Problem& problem, const Nest& nest);
 
-// The loops of each level, by level_starts(). For a raised nest, the inverse of raise_marks().
+// The loops of each level. For a raised nest, the inverse of raise_marks().
 EvenMapping to_levels(const Problem& problem, const Nest& nest);
 
 }  // namespace tilewright

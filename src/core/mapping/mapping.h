@@ -37,7 +37,7 @@ struct Mapping {
 // What a mapping file says about one layer.
 struct LayerDirective {
   std::optional<Mapping> mapping;  // Present when the file gives a nest that leaves nothing open.
-  Constraints constraints;         // The same, or as much as it gives, for the mapper.
+  Constraints constraints;         // As much of the nest as it gives, for the mapper.
   std::string open;                // Why the nest given is no mapping: "the factor of 'k' is open".
 };
 

@@ -39,7 +39,7 @@ struct Nest {
 // Infeasible for one that needs more positions than an array has. Tiles are not measured here.
 Nest resolve(const Problem& problem, const Mapping& mapping);
 
-// The same, but it lets an unrolling exceed its array.
+// Resolves the names of a mapping, but lets an unrolling exceed its array.
 Nest look_up(const Problem& problem, const Mapping& mapping);
 
 // Why the unrolling does not fit this array; empty if it does.

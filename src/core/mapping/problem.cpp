@@ -95,6 +95,12 @@ Count Problem::units() const {
   return units;
 }
 
+double Problem::built(AxisSet axes) const {
+  double positions = 1;
+  for (int a = 0; a < std::ssize(arrays); ++a) positions *= has(axes, a) ? real(arrays[a].size) : 1;
+  return positions;
+}
+
 std::vector<int> Problem::holders(int operand) const {
   std::vector<int> holders;
   for (int m = tops.empty() ? 0 : tops[operand]; m < std::ssize(memories); ++m) {

@@ -45,7 +45,10 @@ struct Problem {
       arrangements;  // Per memory and operand; empty on a plain chip.
 
   AxisSet all_axes() const { return (AxisSet{1} << arrays.size()) - 1; }
-  Count units() const;  // Compute units built.
+  // The axes that one instance of a memory, or of the compute unit, serves.
+  AxisSet served_by(int memory) const { return memory == kComputeUnit ? 0 : serves[memory]; }
+  double built(AxisSet axes) const;  // The positions on these axes together, in use or not.
+  Count units() const;               // Compute units built.
 
   // The memories that can hold an operand, outermost first. The first is its top memory.
   std::vector<int> holders(int operand) const;

@@ -79,7 +79,7 @@ inline constexpr Count kMaxStep = Count{1} << 62;
 // Throws BadInput, naming the buffer, if its fields contradict one another or pass a limit.
 void validate(const Buffer& buffer);
 
-// The same for every buffer and constraint.
+// Throws BadInput for any faulty buffer or constraint.
 void validate(const AllocationProblem& problem);
 
 }  // namespace tilewright

@@ -4,12 +4,6 @@
 
 namespace tilewright::schedule {
 
-Count Value::elements() const {
-  Count elements = 1;
-  for (const Count extent : shape) elements = times(elements, extent);
-  return elements;
-}
-
 Count Value::padded(int memory, const std::vector<Count>& window) const {
   const bool pads = !stored.empty() && stored[memory].multiples.size() == window.size();
   Count elements = 1;
@@ -38,11 +32,7 @@ int StepGraph::bits_in(int value, int memory) const {
 
 Count Group::tiles() const {
   Count tiles = 1;
-  for (const Slicing& slicing : stages.back().slicings) {
-    Count along = 0;
-    for (const Span& span : slicing.spans) along += span.tiles;
-    tiles *= along;
-  }
+  for (const Slicing& slicing : stages.back().slicings) tiles *= slicing.tiles();
   return tiles;
 }
 

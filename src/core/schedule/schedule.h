@@ -41,6 +41,11 @@ struct Span {
 struct Slicing {
   int dimension = 0;
   std::vector<Span> spans;
+  Count tiles() const {
+    Count tiles = 0;
+    for (const Span& span : spans) tiles += span.tiles;
+    return tiles;
+  }
   bool operator==(const Slicing&) const = default;
 };
 

@@ -31,7 +31,7 @@ struct Value {
   bool movable = false;        // One step writes all of it, and only modelled steps read it.
   std::vector<Stored> stored;  // Per memory; empty on a plain chip.
 
-  Count elements() const;
+  Count elements() const { return product_of(shape); }
   // The elements for which a part of it needs room in a memory, with those that pad its axes.
   Count padded(int memory, const std::vector<Count>& window) const;
   // By how much padding and compression multiply the bits that move there.

@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <set>
+
+#include "core/base/named.h"
 
 namespace tilewright {
 namespace {
@@ -102,10 +103,8 @@ const Index* Operand::index_with(int dimension) const {
 }
 
 std::optional<int> Layer::find_dimension(std::string_view dimension) const {
-  for (int d = 0; d < std::ssize(dimensions); ++d) {
-    if (dimensions[d].name == dimension) return d;
-  }
-  return std::nullopt;
+  const int d = index_named(dimensions, dimension);
+  return d < 0 ? std::nullopt : std::optional(d);
 }
 
 Count Layer::points() const {

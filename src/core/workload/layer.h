@@ -54,6 +54,7 @@ struct Index {
   std::vector<Term> terms;
   Count pad_before = 0;
   std::optional<Count> extent;  // Empty when nothing bounds the axis from above.
+  bool is_window() const { return terms.size() > 1; }
   bool operator==(const Index&) const = default;
 };
 

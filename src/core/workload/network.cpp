@@ -4,11 +4,7 @@ namespace tilewright {
 
 std::vector<const Layer*> layers_of(const Network& network) {
   std::vector<const Layer*> layers;
-  for (const Subgraph& subgraph : network.subgraphs) {
-    for (const Operator& op : subgraph.operators) {
-      for (const Layer& layer : op.layers) layers.push_back(&layer);
-    }
-  }
+  for_each_layer(network, [&](const Layer& layer) { layers.push_back(&layer); });
   return layers;
 }
 

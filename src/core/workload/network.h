@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -75,5 +76,12 @@ struct Network {
 std::vector<const Layer*> layers_of(const Network& network);
 
 std::vector<const Operator*> not_modelled(const Network& network);
+
+// Visits each layer in the order of layers_of(); a mutable network gives mutable layers.
+void for_each_layer(auto& network, auto visit) {
+  for (auto& subgraph : network.subgraphs) {
+    for (auto& op : subgraph.operators) std::ranges::for_each(op.layers, visit);
+  }
+}
 
 }  // namespace tilewright

@@ -26,11 +26,7 @@ void for_each_kept_float(AnyNetwork& network, bool quantised, Visit visit) {
     if (value.floating && (quantised || value.bits < kWideFloatBits)) visit(value.floating);
   };
   std::ranges::for_each(network.tensors, check);
-  for (auto& graph : network.subgraphs) {
-    for (auto& op : graph.operators) {
-      for (auto& layer : op.layers) std::ranges::for_each(layer.operands, check);
-    }
-  }
+  for_each_layer(network, [&](auto& layer) { std::ranges::for_each(layer.operands, check); });
 }
 
 }  // namespace

@@ -22,9 +22,8 @@ bool projects(const Space& space, const Link& link) {
   // A pooled mark slides alone.
   if ((space.windowed[link.operand] & space.in_two_windows) != 0) return false;
   // Below an array, an even mapping can interleave a window's lanes, which no pooled tile does.
-  const auto is_window = [](const Index& index) { return index.terms.size() > 1; };
   if (space.rules.even && problem.arrays_above[link.child] > 0 &&
-      std::ranges::any_of(problem.layer.operands[link.operand].indices, is_window)) {
+      std::ranges::any_of(problem.layer.operands[link.operand].indices, &Index::is_window)) {
     return false;
   }
   return space.capped[link.operand] == 0 && problem.serves[link.parent] == problem.all_axes() &&
@@ -36,11 +35,7 @@ bool projects(const Space& space, const Link& link) {
 // The share of a link's prices that follows its parent's count, whatever the unrolling. A negative
 // price on arrivals falls to the updates, as in PricedLink::non_monotone_bound().
 std::optional<PricedLink> parent_part(const Problem& problem, PricedLink link) {
-  double lanes = 1;
-  for (int a = 0; a < std::ssize(problem.arrays); ++a) {
-    if (!has(problem.serves[link.link.child], a))
-      lanes *= static_cast<double>(problem.arrays[a].size);
-  }
+  const double lanes = problem.built(~problem.serves[link.link.child]);
   for (LinkPrice& price : link.price) {
     if (problem.serves[link.link.child] != problem.all_axes()) {
       price.up.add(price.arrivals.lower_to({}), lanes);
@@ -87,16 +82,6 @@ const PricedLink* CapacityBound::pooled_link(const BypassChoice& bypass, int dep
   return entry->second = distinct_links_.emplace_back(std::make_unique<PricedLink>(*part)).get();
 }
 
-double CapacityBound::lanes_of(const UnrollingBound& unrolling_bound, int operand,
-                               int memory) const {
-  double lanes = 1;
-  for (int g = 0; g < std::ssize(space_.array_groups); ++g) {
-    if (!space_.serves(memory, g))
-      lanes *= unrolling_bound.measures.distinct[operand * space_.array_groups.size() + g];
-  }
-  return lanes;
-}
-
 // An output's mark that holds final sums could stand at the lowest mark that hands them on, with
 // the same traffic. That one holds partial sums, so its size limits those that matter.
 double CapacityBound::most_final(const UnrollingBound& unrolling_bound,
@@ -111,7 +96,7 @@ double CapacityBound::most_final(const UnrollingBound& unrolling_bound,
                             ? 1
                             : std::floor(space_.capacities[memory] /
                                          footprint_per_element(space_.problem, memory, 0, true));
-    most = std::max(most, lanes_of(unrolling_bound, 0, memory) * each);
+    most = std::max(most, unrolling_bound.distinct_lanes(space_, 0, memory) * each);
   }
   return most;
 }
@@ -149,7 +134,7 @@ std::optional<CostVector> CapacityBound::level_excess(const Query& query,
     if (link == nullptr) continue;
     marks[count++] = {o,
                       link->link.child,
-                      lanes_of(query.unrolling_bound, o, link->link.child),
+                      query.unrolling_bound.distinct_lanes(space_, o, link->link.child),
                       o == 0 ? most_final(query.unrolling_bound,
                                           {bypass.links.begin(), bypass.links.end() - 1 - depth})
                              : 0,

@@ -64,7 +64,6 @@ class CapacityBound {
 
   std::uint32_t list_descended(std::span<const int> bypasses) const;
   const PricedLink* pooled_link(const BypassChoice& bypass, int depth);
-  double lanes_of(const UnrollingBound& unrolling_bound, int operand, int memory) const;
   double most_final(const UnrollingBound& unrolling_bound, std::span<const PricedLink> below) const;
   const PooledFront* front_of(const Marks& marks, std::int64_t wait, int capacity_level,
                               Pruner& pruner);

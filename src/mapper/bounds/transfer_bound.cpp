@@ -34,11 +34,8 @@ void TransferBound::add_starter(int index) {
   const Slot& slot = nest_.slot(index);
   const SidePrices& prices = *slot.link->overhead->parent;
   const Measures& measures = nest_.unrolling_bound().measures;
-  double lanes = 1;
-  for (int g = 0; g < std::ssize(space_.array_groups); ++g) {
-    if (!space_.serves(slot.link->link.child, g))
-      lanes *= measures.distinct[slot.operand * space_.array_groups.size() + g];
-  }
+  const double lanes =
+      nest_.unrolling_bound().distinct_lanes(space_, slot.operand, slot.link->link.child);
   const Counts& lower_bound = measures.lower_bounds[slot.link->shape];
   const double elements = slot.link->output ? lower_bound.up : lower_bound.down;
   if (prices.least_starting == 0 || elements * slot.weight == 0) return;

@@ -98,6 +98,15 @@ CostVector UnrollingBound::first_write_saving_of(const BypassChoice& bypass) con
   return first_write_saving;
 }
 
+double UnrollingBound::distinct_lanes(const Space& space, int operand, int memory) const {
+  double lanes = 1;
+  for (int g = 0; g < std::ssize(space.array_groups); ++g) {
+    if (!space.serves(memory, g))
+      lanes *= measures.distinct[operand * space.array_groups.size() + g];
+  }
+  return lanes;
+}
+
 UnrollingBounder::UnrollingBounder(const Space& space, Objective objective)
     : space_(space),
       scorer_{cycle_bound_of(space.problem), objective, space.least_leakage},

@@ -31,6 +31,8 @@ struct UnrollingBound {
   BoundContext context_of(const Space& space, const PricedLink& link) const;
   CostVector lower_bound_of(const Space& space, const PricedLink& link) const;
   CostVector first_write_saving_of(const BypassChoice& bypass) const;
+  // The most instances of a memory that hold different tiles of an operand.
+  double distinct_lanes(const Space& space, int operand, int memory) const;
 };
 
 // Fixes dimension groups in one order, and bounds what the rest can achieve.

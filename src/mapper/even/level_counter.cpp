@@ -21,13 +21,13 @@ LevelCounter::LevelCounter(const Space& space, const DimensionGroup& group,
       absent_{.factors = std::vector<Count>(space.array_groups.size(), 1)} {}
 
 bool LevelCounter::ignores(int operand, std::size_t member) const {
-  return ((space_.ignored[operand] >> group_.dimensions[member]) & 1U) != 0;
+  return has(space_.ignored[operand], group_.dimensions[member]);
 }
 
 bool LevelCounter::divides(std::size_t member) const {
   const DimensionUnrolling& own = *unrolling_[member];
   return own.size % own.lanes == 0 &&
-         (own.trips == 1 || ((space_.levels.dividing >> group_.dimensions[member]) & 1U) != 0);
+         (own.trips == 1 || has(space_.levels.dividing, group_.dimensions[member]));
 }
 
 // Whether the tiles of one step, across lanes, can have elements in common or gaps that count.
@@ -37,8 +37,7 @@ bool LevelCounter::overlaps(const Link& link, std::span<const Count> extents, Sl
     if (ignores(link.operand, i)) continue;
     wide += extents[i] > 1 || unrolling_[i]->lanes > 1 || i == slide.member ? 1 : 0;
   }
-  return wide > 1 ||
-         (link.child != kComputeUnit && transfers_boxes(space_.problem.memories[link.child]));
+  return wide > 1 || moves_boxes(space_.problem, link.child);
 }
 
 // Whether a level below an array group, and above the memory `end`, may loop over a dimension.

@@ -132,8 +132,7 @@ void PartialEvenNest::add_marks(int operand, const BypassChoice& bypass, LevelSt
 // Finds where fewer transfers need not be better, and where counts do not decide what fits.
 void PartialEvenNest::note_doubts() {
   const Problem& problem = space_.problem;
-  const auto windowed = [](const Index& index) { return index.terms.size() > 1; };
-  const bool odd_output = std::ranges::any_of(problem.layer.output().indices, windowed);
+  const bool odd_output = std::ranges::any_of(problem.layer.output().indices, &Index::is_window);
   comparable_ = !space_.by_transfer && !odd_output &&
                 std::ranges::all_of(tables_, &LevelTable::knows_footprints);
   for (const Holding& holding : holdings_) {

@@ -357,12 +357,9 @@ bool LatticeSearch::dominated(const Place& place, const CostVector& sum) {
   for (const CostToGo::Need& need : all_.stage(place.stage).needs) {
     if (need.last) arrival_.push_back(free_[need.store]);
   }
-  if (chain_scorer_.top_growth(false) + chain_scorer_.top_growth(true) >
-      free_[chain_scorer_.top_store()]) {
-    arrival_.push_back(free_[chain_scorer_.top_store()]);
-  } else {
-    arrival_.push_back(kInfinity);
-  }
+  const double top = free_[chain_scorer_.top_store()];
+  arrival_.push_back(
+      chain_scorer_.top_growth(false) + chain_scorer_.top_growth(true) > top ? top : kInfinity);
   if (reached_.size() > kTuning.most_lattice_arrivals) reached_.clear();
   std::vector<double>& earlier = reached_[std::int64_t{place.point} * all_.stages() + place.stage];
   for (auto other = earlier.begin(); other != earlier.end(); other += std::ssize(arrival_)) {

@@ -103,6 +103,15 @@ Allocation allocate_unchecked(const AllocationProblem& problem, std::optional<Co
 
 }  // namespace
 
+void judge(Allocation& allocation, std::optional<Count> capacity) {
+  allocation.proven = allocation.arena == allocation.lower_bound;
+  if (allocation.arena <= capacity.value_or(kUnlimited)) {
+    allocation.fit = Fit::fits;
+  } else {
+    allocation.fit = capacity < allocation.lower_bound ? Fit::impossible : Fit::out_of_time;
+  }
+}
+
 Allocation allocate(const AllocationProblem& problem, std::optional<Count> capacity,
                     Budget& budget) {
   validate(problem);
@@ -110,10 +119,7 @@ Allocation allocate(const AllocationProblem& problem, std::optional<Count> capac
   if (const auto violation = find_violation(problem, result.offsets, result.arena)) {
     throw std::logic_error("the allocator made a faulty plan: " + *violation);
   }
-  result.proven = result.arena == result.lower_bound;
-  if (capacity && result.arena > *capacity) {
-    result.fit = result.lower_bound > *capacity ? Fit::impossible : Fit::out_of_time;
-  }
+  judge(result, capacity);
   return result;
 }
 

@@ -37,4 +37,7 @@ Allocation allocate(const AllocationProblem& problem, std::optional<Count> capac
 // The buffers that are `chosen`, in order, with the constraints among them.
 AllocationProblem subproblem(const AllocationProblem& problem, const std::vector<bool>& chosen);
 
+// Sets `proven` and `fit` by the arena and its lower bound.
+void judge(Allocation& allocation, std::optional<Count> capacity);
+
 }  // namespace tilewright

@@ -10,8 +10,6 @@ constexpr std::int64_t kMeetingWork = 25;
 
 }  // namespace
 
-FirstFit::FirstFit(const Packing& packing) : packing_(packing), neighbours_(packing) {}
-
 std::int64_t FirstFit::cost(const Packing& packing) {
   return kItemWork * packing.count() + kMeetingWork * count_meetings(packing);
 }

@@ -12,7 +12,7 @@ namespace tilewright::packing {
 // uses every permission, at a cost that grows with the pairs that are live together.
 class FirstFit {
  public:
-  explicit FirstFit(const Packing& packing);
+  explicit FirstFit(const Packing& packing) : packing_(packing), neighbours_(packing) {}
 
   // Empty if the budget ran out. With `hinted`, an item takes its hint where that is free.
   std::optional<Offsets> place(std::span<const int> order, Budget& budget, bool hinted = false);

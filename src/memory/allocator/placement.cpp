@@ -175,8 +175,7 @@ Placement place_by_traffic(const AllocationProblem& problem, std::span<const Cou
     if (own.time_limit) *own.time_limit *= share;
     return own;
   };
-  const AllocateOptions division = part(0.75);
-  Budget budget(division.time_limit, 1'000'000'000 + 30'000 * std::ssize(problem.buffers),
+  Budget budget(part(0.75).time_limit, 1'000'000'000 + 30'000 * std::ssize(problem.buffers),
                 options.stop);
   Budget for_all(budget, 100'000'000);
   Allocation whole = allocate(problem, capacity, for_all);
@@ -192,15 +191,10 @@ Placement place_by_traffic(const AllocationProblem& problem, std::span<const Cou
   std::vector<bool> slow = result.fast;
   slow.flip();
   const Allocation rest = allocate(subproblem(problem, slow), part(0.25));
-  result.slow_arena = rest.arena;
   for (std::size_t index = 0, next = 0; index < slow.size(); ++index) {
-    if (slow[index]) {
-      result.offsets[index] = rest.offsets[next++];
-      result.slow_traffic += traffic[index];
-    } else {
-      result.fast_arena =
-          std::max(result.fast_arena, result.offsets[index] + problem.buffers[index].size);
-    }
+    if (!slow[index]) continue;
+    result.offsets[index] = rest.offsets[next++];
+    result.slow_traffic += traffic[index];
   }
   result.lower_bound = std::max<Count>(0, result.slow_traffic - doubt);
   result.proven = result.lower_bound == result.slow_traffic;

@@ -11,10 +11,8 @@ namespace tilewright {
 struct Placement {
   std::vector<bool> fast;      // For each buffer.
   std::vector<Count> offsets;  // For each buffer, in its own memory.
-  Count fast_arena = 0;
-  Count slow_arena = 0;
-  Count slow_traffic = 0;  // Of the buffers left in the slow memory.
-  Count lower_bound = 0;   // No division leaves less traffic there.
+  Count slow_traffic = 0;      // Of the buffers left in the slow memory.
+  Count lower_bound = 0;       // No division leaves less traffic there.
   bool proven = false;
 };
 

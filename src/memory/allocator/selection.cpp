@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <numeric>
 #include <queue>
 #include <set>
@@ -69,7 +68,7 @@ class SlotLoads {
   Mask slot(int item) const { return slots_[item]; }
   Mask freed_after(int section) const { return freed_[section]; }
 
-  // The same sum as the allocator's lower bound.
+  // Adds up the load as the allocator's lower bound does.
   bool fits(int section, Mask chosen) const {
     Count cells = 0;
     for (const Tenant& tenant : tenants_[section]) {

@@ -29,7 +29,7 @@ class StackSearch {
   struct Neighbour {
     int item;
     Count clearance;  // How far above this item's offset the neighbour must start, if it is above.
-    Count depth;      // The same with the two exchanged.
+    Count depth;      // The clearance with the two exchanged.
   };
   struct Tenant {
     int item;

@@ -23,8 +23,7 @@ Count stored_bytes(const Tensor& tensor) {
     throw BadInput({}, fmt::format("the shape of tensor '{}' is unknown", tensor.name),
                    "fix the inputs with --shape or --dim, or store every shape in the model");
   }
-  Count elements = 1;
-  for (const Count size : *tensor.shape) elements = times(elements, size);
+  const Count elements = product_of(*tensor.shape);
   if (tensor.bits == 0 && elements > 0) {
     throw BadInput(
         {}, fmt::format("the elements of tensor '{}' have no fixed size", tensor.name),
@@ -69,7 +68,7 @@ class Demand {
     const auto given = options_.bytes.find(t);
     const Count bytes = given != options_.bytes.end() ? given->second : stored_bytes(tensor);
     const Count unit = std::gcd(options_.align, tensor.alignment.value_or(options_.align));
-    return times(ceil_div(bytes, unit), unit);
+    return round_up(bytes, unit);
   }
 
   bool may_share(int t) const {
@@ -121,7 +120,7 @@ class Demand {
       // Two aligned offsets differ by a multiple of this, which tightens the bounds.
       const Count unit = std::gcd(alignment_of(network_.tensors[*input], options_),
                                   alignment_of(network_.tensors[output], options_));
-      const Count aligned = times(ceil_div(*distance, unit), unit);
+      const Count aligned = round_up(*distance, unit);
       if (aligned < bytes_[output])
         offers_.push_back({{Share::overlap, *input, output, aligned}, steps, step});
     }

@@ -31,31 +31,17 @@ class Allowance {
   Stopwatch watch_;
 };
 
-void judge(Allocation& allocation, std::optional<Count> capacity) {
-  allocation.proven = allocation.arena == allocation.lower_bound;
-  if (allocation.arena <= capacity.value_or(kUnlimited)) {
-    allocation.fit = Fit::fits;
-  } else {
-    allocation.fit = capacity < allocation.lower_bound ? Fit::impossible : Fit::out_of_time;
-  }
-}
-
 // The buffers that went to one of the two memories, with the offsets that they got there.
 AreaPlan side_of(const AreaRanges& whole, const Placement& placement, bool fast) {
   AreaPlan side{.ranges = {.area = fast ? "fast" : whole.area}};
-  std::vector<int> numbers(whole.problem.buffers.size(), -1);
+  std::vector<bool> chosen = placement.fast;
+  if (!fast) chosen.flip();
+  side.ranges.problem = subproblem(whole.problem, chosen);
   std::vector<Count> offsets;
-  for (std::size_t b = 0; b < numbers.size(); ++b) {
-    if (placement.fast[b] != fast) continue;
-    numbers[b] = static_cast<int>(offsets.size());
+  for (std::size_t b = 0; b < chosen.size(); ++b) {
+    if (!chosen[b]) continue;
     offsets.push_back(placement.offsets[b]);
-    side.ranges.problem.buffers.push_back(whole.problem.buffers[b]);
     if (!whole.tensors.empty()) side.ranges.tensors.push_back(whole.tensors[b]);
-  }
-  for (const Sharing& sharing : whole.problem.sharing) {
-    if (numbers[sharing.input] < 0 || numbers[sharing.output] < 0) continue;
-    side.ranges.problem.sharing.push_back(
-        {sharing.kind, numbers[sharing.input], numbers[sharing.output], sharing.distance});
   }
   adopt(side, std::move(offsets), std::nullopt);
   return side;

@@ -32,12 +32,6 @@ struct Walk {
   Count bytes = 0;         // Of the output.
 };
 
-Count elements_in(const std::vector<Count>& shape) {
-  Count count = 1;
-  for (const Count size : shape) count = times(count, size);
-  return count;
-}
-
 Count extent_of(const Layer& layer, const Index& index) {
   Count reach = 1 - index.pad_before;
   for (const Term& term : index.terms) {
@@ -56,7 +50,7 @@ std::optional<std::vector<Count>> strides_of(const Layer& layer, const Operand& 
     strides[a] = stride;
     stride = times(stride, extent_of(layer, operand.indices[a]));
   }
-  const Count bytes = times(tensor.bits / 8, elements_in(*tensor.shape));
+  const Count bytes = times(tensor.bits / 8, product_of(*tensor.shape));
   return stride == bytes ? std::optional(strides) : std::nullopt;
 }
 
@@ -153,12 +147,12 @@ std::optional<Count> padding_distance(const Network& network, const Operator& op
   const Tensor& from = network.tensors[input];
   const Tensor& to = network.tensors[op.outputs.front()];
   if (!from.shape || !to.shape || from.bits != to.bits || to.bits % 8 != 0) return std::nullopt;
-  const Count added = elements_in(*to.shape) - elements_in(*from.shape);
+  const Count added = product_of(*to.shape) - product_of(*from.shape);
   return added >= 0 ? std::optional(times(added, to.bits / 8)) : std::nullopt;
 }
 
 bool same_storage(const Tensor& a, const Tensor& b) {
-  return a.shape && b.shape && a.bits == b.bits && elements_in(*a.shape) == elements_in(*b.shape);
+  return a.shape && b.shape && a.bits == b.bits && product_of(*a.shape) == product_of(*b.shape);
 }
 
 }  // namespace

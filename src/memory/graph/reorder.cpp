@@ -230,13 +230,4 @@ StepOrder least_peak_order(const OrderGraph& graph, Budget& budget) {
   return result;
 }
 
-Budget budget_for(const ReorderOptions& options) {
-  return {options.time_limit, 2'000'000'000, options.stop};
-}
-
-StepOrder least_peak_order(const OrderGraph& graph, const ReorderOptions& options) {
-  Budget budget = budget_for(options);
-  return least_peak_order(graph, budget);
-}
-
 }  // namespace tilewright

@@ -47,11 +47,7 @@ struct StepOrder {
   bool proven = false;
 };
 
-StepOrder least_peak_order(const OrderGraph& graph, const ReorderOptions& options = {});
-
-// The order as a step of a longer search, and the budget that the options stand for.
 StepOrder least_peak_order(const OrderGraph& graph, Budget& budget);
-Budget budget_for(const ReorderOptions& options);
 
 Count peak_of(const OrderGraph& graph, const std::vector<int>& order);
 

@@ -29,8 +29,7 @@ bool shares(const Problem& problem, const Link& link, const NestLoop& loop, bool
 // The deliveries that one element of the parent's count causes.
 std::vector<Deliveries> deliveries_per_element(const Problem& problem, const Link& link,
                                                std::span<const NestLoop> loops, bool upwards) {
-  const AxisSet crossed =
-      problem.serves[link.parent] & ~(link.child == kComputeUnit ? 0 : problem.serves[link.child]);
+  const AxisSet crossed = axes_across(problem, link);
   std::vector<Deliveries> all;
   double copies = 1;    // Of the element, below the axes passed so far.
   double entering = 1;  // Its copies above the present grid.

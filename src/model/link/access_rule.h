@@ -25,7 +25,6 @@ class AccessRule {
   // For `elements`, which are all or a share of these transfers.
   double accesses(const Transfers& transfers, Count elements, int bits, Count instances) const {
     if (elements == 0 || free_) return 0;
-    const auto real = [](Count count) { return static_cast<double>(count); };
     if (rounding_ == Rounding::none) return real(elements) * bits / real(width_);
     if (rounding_ == Rounding::total) {
       return real(ceil_div(times(elements, bits), times(instances, width_))) *

@@ -13,12 +13,7 @@ std::vector<PortId> ports_to_follow(const Problem& problem) {
   std::vector<std::pair<double, PortId>> ranked;
   if (problem.assume.timing == TimingModel::compute) return {};
   for (int m = 0; m < std::ssize(problem.memories); ++m) {
-    double instances = 1;
-    for (std::size_t a = 0; a < problem.arrays.size(); ++a) {
-      if (!has(problem.serves[m], a)) {
-        instances *= static_cast<double>(problem.arrays[a].size);
-      }
-    }
+    const double instances = problem.built(~problem.serves[m]);
     const std::vector<Port>& ports = problem.memories[m].ports;
     for (int p = 0; p < std::ssize(ports); ++p) {
       if (ports[p].bandwidth > 0) ranked.emplace_back(ports[p].bandwidth * instances, PortId{m, p});
@@ -70,7 +65,7 @@ CostVector LinkPricer::element(const Link& link, Direction direction, bool parti
 CostVector LinkPricer::timed_by_ports(const Link& link, Direction direction,
                                       CostVector price) const {
   const auto one_way = [](Role role, Direction way) {
-    return (role == Role::output) == (way == Direction::update || way == Direction::drain);
+    return (role == Role::output) != goes_down(way);
   };
   for (int i = 0; i < std::ssize(ports_); ++i) {
     if (link.child == kComputeUnit || !one_way(held().role, direction)) price.load(i) = 0;
@@ -82,8 +77,7 @@ CostVector LinkPricer::timed_by_ports(const Link& link, Direction direction,
       const Role role = problem_.layer.operands[o].role;
       const bool top = problem_.holders(o).front() == memory;
       for (const Direction way : kDirections) {
-        const bool outwards = way == Direction::fill || way == Direction::drain;
-        if (port.carries[role][way] && one_way(role, way) && !(top && outwards)) ++transfers;
+        if (port.carries[role][way] && one_way(role, way) && (!top || at_parent(way))) ++transfers;
       }
     }
     price.load(i) /= 1 + transfers / (port.bandwidth * problem_.compute.cycles);
@@ -94,9 +88,8 @@ CostVector LinkPricer::timed_by_ports(const Link& link, Direction direction,
 // Less than one access, times the share of the transfers that moves. For partial sums on their
 // way back, that share is above 1 where they multicast but do not reduce.
 CostVector LinkPricer::freed(const LinkPrices& priced, Direction direction) const {
-  const bool goes_down = direction == Direction::read || direction == Direction::fill;
   const int memory = side_of(priced.link, direction);
-  if (memory == kComputeUnit || !(goes_down || priced.output)) return {};
+  if (memory == kComputeUnit || !(goes_down(direction) || priced.output)) return {};
   const Memory& own = problem_.memories[memory];
   if (!own.assume.whole_accesses ||
       own.least_width_of(held().role, direction) % own.width_of(held().role, direction) == 0) {
@@ -128,18 +121,12 @@ void LinkPricer::add_freed(const LinkPrices& priced, Direction direction,
 // A box around a strided tile, or around several lanes' tiles, counts its gaps. Counts then no
 // longer tell how wide the sums are that a child moves or that are read back.
 bool LinkPricer::moves_gaps() const {
-  const auto boxes = [](const Memory& memory) {
-    return memory.holds[Role::output] && memory.assume.strided_traffic == StridedTile::box;
-  };
-  const auto joins_lanes = [](const Memory& memory) {
-    return memory.assume.multicast == Multicast::overlapping;
-  };
   const auto strided = [](const Index& index) {
     return std::ranges::any_of(index.terms, [](const Term& term) { return term.coefficient > 1; });
   };
-  return std::ranges::any_of(problem_.memories, boxes) &&
+  return std::ranges::any_of(problem_.memories, moves_output_boxes) &&
          (std::ranges::any_of(held().indices, strided) ||
-          std::ranges::any_of(problem_.memories, joins_lanes));
+          std::ranges::any_of(problem_.memories, shares_overlaps));
 }
 
 // The flows of model/traffic/traffic.cpp, as prices. Without first reads, whatever is read back
@@ -147,8 +134,7 @@ bool LinkPricer::moves_gaps() const {
 void LinkPricer::price_output(LinkPrices& priced, bool top, CostVector& below) const {
   const ChipAssumptions& assume = problem_.assume;
   const Link& link = priced.link;
-  const bool windowed = std::ranges::any_of(
-      held().indices, [](const Index& index) { return index.terms.size() > 1; });
+  const bool windowed = std::ranges::any_of(held().indices, &Index::is_window);
   CostVector back;
   for (int widths = 0; widths < 3; ++widths) {
     LinkPrice& price = priced.price[widths];
@@ -181,14 +167,9 @@ void LinkPricer::price_output(LinkPrices& priced, bool top, CostVector& below) c
   if (top) priced.first_write_saving.up = below;
 }
 
-AxisSet LinkPricer::axes_across(const Link& link) const {
-  return problem_.serves[link.parent] &
-         ~(link.child == kComputeUnit ? 0 : problem_.serves[link.child]);
-}
-
 void LinkPricer::simplify(LinkPrices& priced) const {
   for (LinkPrice& price : priced.price) {
-    if (axes_across(priced.link) == 0 && priced.output) {  // The three counts are one.
+    if (axes_across(problem_, priced.link) == 0 && priced.output) {  // The three counts are one.
       price = {.up = price.up + price.down + price.arrivals};
     } else if (priced.output && priced.wide_until_reduced && &price == priced.price.data()) {
       price = {.down = price.down, .up = price.up + price.arrivals};  // Each sum arrives once.
@@ -237,10 +218,7 @@ CostVector access_price(const Problem& problem, const std::vector<PortId>& ports
   if (is_free(own, role, direction)) return price;
   price.energy() = own.pj[direction];
   // One access serves a cluster, and at best every instance built is in use.
-  double built = 1;
-  for (int a = 0; a < std::ssize(problem.arrays); ++a) {
-    if (!has(problem.serves[memory], a)) built *= static_cast<double>(problem.arrays[a].size);
-  }
+  const double built = problem.built(~problem.serves[memory]);
   price.energy() *= std::min(1.0, static_cast<double>(own.clusters) / built);
   for (int i = 0; i < std::ssize(ports); ++i) {
     if (ports[i].memory != memory) continue;
@@ -290,6 +268,22 @@ double footprint_per_element(const Problem& problem, int memory, int operand, bo
 double least_footprint_per_element(const Problem& problem, int memory, int operand, bool partial) {
   return std::min(footprint_per_element(problem, memory, operand, partial),
                   footprint_per_element(problem, memory, operand, true));
+}
+
+Cost direct_price(const Memory& host, Role role, bool written, bool timed) {
+  for (const Role other : kRoles) {
+    if (!host.holds[role]) role = other;
+  }
+  const Direction direction = !written               ? Direction::read
+                              : role == Role::output ? Direction::update
+                                                     : Direction::fill;
+  Cost price{host.pj[direction] / host.width_of(role, direction)};
+  for (const Port& port : host.ports) {
+    if (timed && port.bandwidth > 0 && port.carries[role][direction]) {
+      price.cycles = std::max(price.cycles, 1 / port.bandwidth);
+    }
+  }
+  return price;
 }
 
 }  // namespace tilewright

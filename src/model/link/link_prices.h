@@ -16,6 +16,7 @@
 #include <span>
 #include <vector>
 
+#include "core/base/cost.h"
 #include "model/link/cost_vector.h"
 #include "model/link/link_rules.h"
 #include "model/traffic/link.h"
@@ -169,7 +170,6 @@ class LinkPricer {
   void add_freed(const LinkPrices& priced, Direction direction, BypassPrices& bypass) const;
   bool moves_gaps() const;
   void price_output(LinkPrices& priced, bool top, CostVector& below) const;
-  AxisSet axes_across(const Link& link) const;
   void simplify(LinkPrices& priced) const;
   std::shared_ptr<const TransferOverhead> overhead_of(const Link& link);
 
@@ -196,5 +196,9 @@ double footprint_per_element(const Problem& problem, int memory, int operand, bo
 
 // The room of an element, where sums that are not partial yet may turn out to be.
 double least_footprint_per_element(const Problem& problem, int memory, int operand, bool partial);
+
+// Of one bit that is read or written where it lies, past any loop nest. With `timed`, bandwidth
+// takes time.
+Cost direct_price(const Memory& host, Role role, bool written, bool timed);
 
 }  // namespace tilewright

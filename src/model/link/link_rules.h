@@ -47,6 +47,12 @@ inline bool slides_after_reuse(const Memory& memory) { return memory.assume.over
 inline bool transfers_boxes(const Memory& memory) {
   return memory.assume.strided_traffic == StridedTile::box;
 }
+inline bool moves_boxes(const Problem& problem, int child) {
+  return child != kComputeUnit && transfers_boxes(problem.memories[child]);
+}
+inline bool moves_output_boxes(const Memory& memory) {
+  return memory.holds[Role::output] && transfers_boxes(memory);
+}
 
 // A strided tile takes room for its gaps.
 inline bool stores_boxes(const Memory& memory) {

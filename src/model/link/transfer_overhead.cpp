@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/link/link_rules.h"
 #include "model/traffic/rows.h"
 
 namespace tilewright {
@@ -81,10 +82,7 @@ std::optional<TransferOverhead> list_overhead(const Problem& problem,
   if (follows_shapes(problem, link, above))
     overhead.parent = price_side(problem, ports, link, above);
   // Among boxes, an output's counts do not tell how wide the sums are that its child moves.
-  const auto boxes = [](const Memory& memory) {
-    return memory.holds[Role::output] && memory.assume.strided_traffic == StridedTile::box;
-  };
-  if (padded_below && !(output && std::ranges::any_of(problem.memories, boxes))) {
+  if (padded_below && !(output && std::ranges::any_of(problem.memories, moves_output_boxes))) {
     overhead.child = price_side(problem, ports, link, below);
   }
   if (link.child != kComputeUnit) {

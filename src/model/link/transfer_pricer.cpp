@@ -3,10 +3,6 @@
 namespace tilewright {
 namespace {
 
-bool at_parent(Direction direction) {
-  return direction == Direction::read || direction == Direction::update;
-}
-
 bool is_partial(const LinkFlows& flows, Direction direction) {
   return at_parent(direction) ? flows.partial : flows.partial_below;
 }

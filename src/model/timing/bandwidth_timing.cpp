@@ -32,6 +32,17 @@ double busy_cycles(const Problem& problem, const Traffic& traffic, int m, const 
   return bits / port.bandwidth + starting;
 }
 
+// The cycles before a layer starts, which no mapping changes.
+double start_cycles_of(const Problem& problem) {
+  double latency = 0;
+  for (int o = 0; !problem.arrangements.empty() && o < std::ssize(problem.layer.operands); ++o) {
+    latency =
+        std::max(latency, problem.memories[problem.holders(o).front()].transfers.latency_cycles);
+  }
+  return problem.compute.start_cycles +
+         (problem.assume.timing == TimingModel::bandwidth ? latency : 0);
+}
+
 }  // namespace
 
 Timing bandwidth_timing(const Problem& problem, const Traffic& traffic) {
@@ -52,16 +63,6 @@ Timing bandwidth_timing(const Problem& problem, const Traffic& traffic) {
     }
   }
   return timing;
-}
-
-double start_cycles_of(const Problem& problem) {
-  double latency = 0;
-  for (int o = 0; !problem.arrangements.empty() && o < std::ssize(problem.layer.operands); ++o) {
-    latency =
-        std::max(latency, problem.memories[problem.holders(o).front()].transfers.latency_cycles);
-  }
-  return problem.compute.start_cycles +
-         (problem.assume.timing == TimingModel::bandwidth ? latency : 0);
 }
 
 CycleBound cycle_bound_of(const Problem& problem) {

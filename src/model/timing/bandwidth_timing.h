@@ -14,9 +14,6 @@ Timing bandwidth_timing(const Problem& problem, const Traffic& traffic);
 // Adds the array's passes, what does not overlap, and the start of the layer.
 void add_waits(const Problem& problem, const Traffic& traffic, Timing& timing);
 
-// The cycles before a layer starts, which no mapping changes.
-double start_cycles_of(const Problem& problem);
-
 // The timing above as a function of a cost vector's loads. It rises with each, so lower bounds on
 // them give one on the cycles.
 struct CycleBound {

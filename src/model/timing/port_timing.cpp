@@ -6,16 +6,10 @@
 #include <tuple>
 #include <utility>
 
+#include "model/figures.h"
+
 namespace tilewright {
 namespace {
-
-bool at_parent(Direction direction) {
-  return direction == Direction::read || direction == Direction::update;
-}
-
-bool goes_down(Direction direction) {
-  return direction == Direction::read || direction == Direction::fill;
-}
 
 bool joins_memories(const LinkSummary& link) {
   return link.parent != kNoMemory && link.child != kNoMemory;
@@ -55,8 +49,7 @@ double load_of(const PortUse& port) {
 
 PortTimer::PortTimer(const Problem& problem)
     : cycles_per_step_(problem.compute.cycles),
-      ideal_(static_cast<double>(ceil_div(problem.layer.points(), problem.units())) *
-             problem.compute.cycles),
+      ideal_(ideal_cycles(problem)),
       lowest_tile_bits_(problem.layer.operands.size()) {
   for (int o = 0; o < std::ssize(problem.layer.operands); ++o) {
     roles_.push_back(problem.layer.operands[o].role);

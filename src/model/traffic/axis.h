@@ -15,7 +15,7 @@ namespace tilewright {
 // What the values of a loop do to a transfer.
 enum class Scope : std::uint8_t {
   apart,   // Each has a transfer of its own.
-  slide,   // The same, less what the value before it brought.
+  slide,   // Each has a transfer, less what the value before it brought.
   lane,    // Each has a tile of its own, and one transfer serves them all.
   beside,  // Each has a read of its own, and all go in one transfer.
   tile,    // They lie inside a tile.
@@ -56,7 +56,7 @@ struct Digits {
 // How many values the loops of one dimension that stand apart take at real points.
 Count count_apart(const Digits& nest, int dimension);
 
-// The same as a factor of transfers, whose sizes tell how many values go beside one another.
+// count_apart() as a factor of transfers, whose sizes tell how many values go beside one another.
 Transfers count_ignored(const Digits& nest, int dimension, bool binned);
 
 Transfers count_axis(const Digits& nest, const Index& index, const AxisRules& rules);

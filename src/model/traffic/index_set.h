@@ -10,14 +10,12 @@ namespace tilewright {
 // A set of indices on one axis, as sorted runs, so that a long dense tile is as cheap as a short.
 class IndexSet {
  public:
-  IndexSet() = default;
   static IndexSet run(Count begin, Count end);
 
   bool empty() const { return runs_.empty(); }
   Count begin() const { return runs_.front().begin; }
   Count end() const { return runs_.back().end; }
   Count size_within(Count begin, Count end) const;
-  Count size() const { return empty() ? 0 : size_within(begin(), end()); }
 
   // Calls `take` with the length of each run's part in a range, which may be 0.
   template <class Take>

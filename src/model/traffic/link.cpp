@@ -3,14 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/link/access_rule.h"
+#include "model/link/link_rules.h"
 
 namespace tilewright {
 namespace {
-
-AxisSet served_by(const Problem& problem, int memory) {
-  return memory == kComputeUnit ? 0 : problem.serves[memory];
-}
 
 // The loops as digits. Unrolling on `served` lies inside the tile, and all other stands apart.
 std::vector<Digit> digits_of(const Cut& cut, AxisSet served) {
@@ -24,6 +20,14 @@ std::vector<Digit> digits_of(const Cut& cut, AxisSet served) {
                  inside ? Scope::tile : Scope::apart};
     strides[loop.dimension] = times(strides[loop.dimension], loop.factor);
   }
+  return digits;
+}
+
+// The digits as the child of a link sees them.
+std::vector<Digit> digits_of(const Problem& problem, const Link& link, const Cut& cut) {
+  std::vector<Digit> digits = digits_of(cut, problem.served_by(link.child));
+  if (const int slide = sliding_loop(problem, link, cut); slide >= 0)
+    digits[slide].scope = Scope::slide;
   return digits;
 }
 
@@ -57,7 +61,7 @@ Transfers count_transfers(const Operand& operand, const std::vector<Digit>& digi
 
 // The axes of a link across which one transfer of the parent serves several children.
 AxisSet sharing_axes(const Problem& problem, const Link& link, bool upwards) {
-  AxisSet axes = problem.serves[link.parent] & ~served_by(problem, link.child);
+  AxisSet axes = axes_across(problem, link);
   for (int a = 0; a < std::ssize(problem.arrays); ++a) {
     if (!(upwards ? problem.arrays[a].reduction : problem.arrays[a].multicast)) axes &= ~(1U << a);
   }
@@ -150,10 +154,7 @@ LinkTraffic count_link(const Problem& problem, const Link& link, const Cut& cut,
   const MemoryAssumptions& parent = problem.memories[link.parent].assume;
   const MemoryAssumptions child =
       link.child == kComputeUnit ? MemoryAssumptions{} : problem.memories[link.child].assume;
-  std::vector<Digit> digits = digits_of(cut, served_by(problem, link.child));
-  if (const int slide = sliding_loop(problem, link, cut); slide >= 0) {
-    digits[slide].scope = Scope::slide;
-  }
+  std::vector<Digit> digits = digits_of(problem, link, cut);
   const bool child_bins = child.rounding == Rounding::transfer;
   const bool parent_bins =
       parent.rounding == Rounding::transfer || parent.multicast == Multicast::diagonal;
@@ -163,7 +164,7 @@ LinkTraffic count_link(const Problem& problem, const Link& link, const Cut& cut,
   LinkTraffic traffic;
   traffic.arrivals = count_transfers(operand, digits, cut, rules);
   rules.binned = parent_bins;
-  const AxisSet between = problem.serves[link.parent] & ~served_by(problem, link.child);
+  const AxisSet between = axes_across(problem, link);
   const auto shared_over = [&](AxisSet axes) {
     bool shares = false;
     for (std::size_t i = 0; i < digits.size(); ++i) {
@@ -187,14 +188,10 @@ LinkTraffic count_link(const Problem& problem, const Link& link, const Cut& cut,
 Shapes count_shapes(const Problem& problem, const Link& link, const Cut& cut, Direction direction) {
   const Operand& operand = problem.layer.operands[link.operand];
   const int memory = side_of(link, direction);
-  const bool boxes = link.child != kComputeUnit &&
-                     problem.memories[link.child].assume.strided_traffic == StridedTile::box;
-  const AxisRules rules{.box = boxes, .moves_padding = problem.assume.moves_padding};
-  std::vector<Digit> digits = digits_of(cut, served_by(problem, link.child));
-  if (const int slide = sliding_loop(problem, link, cut); slide >= 0) {
-    digits[slide].scope = Scope::slide;
-  }
-  const AxisSet between = problem.serves[link.parent] & ~served_by(problem, link.child);
+  const AxisRules rules{.box = moves_boxes(problem, link.child),
+                        .moves_padding = problem.assume.moves_padding};
+  std::vector<Digit> digits = digits_of(problem, link, cut);
+  const AxisSet between = axes_across(problem, link);
   const AxisSet shared = sharing_axes(problem, link, direction == Direction::update);
   for (std::size_t i = 0; memory == link.parent && i < digits.size(); ++i) {
     const NestLoop& loop = cut.loops[i];
@@ -229,7 +226,7 @@ Count count_passes(const Problem& problem, const Link& link, const Cut& cut) {
 
 Diagonal diagonal_of(const Problem& problem, const Link& link, const Cut& cut, bool upwards) {
   if (problem.memories[link.parent].assume.multicast != Multicast::diagonal) return {};
-  const AxisSet lower = served_by(problem, link.child);
+  const AxisSet lower = problem.served_by(link.child);
   const AxisSet between = problem.serves[link.parent] & ~lower;
   if (sharing_axes(problem, link, upwards) != between) return {};
   const Operand& operand = problem.layer.operands[link.operand];
@@ -262,7 +259,7 @@ void apply(const Fraction& share, Transfers& transfers) {
 
 Count tile_footprint(const Problem& problem, int operand, int memory, const Cut& cut) {
   const std::vector<Digit> digits = digits_of(cut, problem.serves[memory]);
-  const AxisRules rules{.box = problem.memories[memory].assume.strided_space == StridedTile::box,
+  const AxisRules rules{.box = stores_boxes(problem.memories[memory]),
                         .moves_padding = problem.assume.moves_padding};
   Count room = 1;
   const Arrangement& arrangement = problem.arrangement_in(memory, operand);
@@ -276,7 +273,7 @@ Count tile_footprint(const Problem& problem, int operand, int memory, const Cut&
 }
 
 Count tile_elements(const Problem& problem, int operand, int memory, const Cut& cut, bool pooled) {
-  const AxisRules rules{.box = problem.memories[memory].assume.strided_traffic == StridedTile::box,
+  const AxisRules rules{.box = moves_boxes(problem, memory),
                         .moves_padding = problem.assume.moves_padding};
   return count_transfers(problem.layer.operands[operand],
                          digits_of(cut, pooled ? problem.all_axes() : problem.serves[memory]), cut,
@@ -299,21 +296,9 @@ Count steps_in_use(const Cut& cut) {
 }
 
 bool is_free(const Memory& memory, Role role, Direction direction) {
-  switch (direction) {
-    case Direction::fill:
-      return memory.assume.free_fills;
-    case Direction::drain:
-      return memory.assume.free_drains;
-    case Direction::read:
-      return memory.assume.free_partial_reads && role == Role::output;
-    default:
-      return false;
-  }
-}
-
-double accesses_of(const Memory& memory, Role role, Direction direction, const Transfers& transfers,
-                   Count elements, int bits, Count instances) {
-  return AccessRule(memory, role, direction).accesses(transfers, elements, bits, instances);
+  if (direction == Direction::fill) return memory.assume.free_fills;
+  if (direction == Direction::drain) return memory.assume.free_drains;
+  return direction == Direction::read && memory.assume.free_partial_reads && role == Role::output;
 }
 
 }  // namespace tilewright

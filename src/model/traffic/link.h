@@ -53,7 +53,12 @@ Count count_passes(const Problem& problem, const Link& link, const Cut& cut);
 
 // The memory of a link that has this direction, or kComputeUnit.
 inline int side_of(const Link& link, Direction direction) {
-  return direction == Direction::read || direction == Direction::update ? link.parent : link.child;
+  return at_parent(direction) ? link.parent : link.child;
+}
+
+// The axes over which the children of one parent lie.
+inline AxisSet axes_across(const Problem& problem, const Link& link) {
+  return problem.serves[link.parent] & ~problem.served_by(link.child);
 }
 
 // The part of each transfer that is left after `diagonal` sharing: numerator / denominator.
@@ -94,10 +99,6 @@ Count steps_in_use(const Cut& cut);
 
 // The loop along which a mark's window slides, or -1.
 int sliding_loop(const Problem& problem, const Link& link, const Cut& cut);
-
-// What a direction pays for `elements`, which are all or a share of these transfers.
-double accesses_of(const Memory& memory, Role role, Direction direction, const Transfers& transfers,
-                   Count elements, int bits, Count instances);
 
 bool is_free(const Memory& memory, Role role, Direction direction);
 

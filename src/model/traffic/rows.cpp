@@ -4,15 +4,10 @@
 #include <cmath>
 #include <limits>
 
+#include "model/link/link_rules.h"
+
 namespace tilewright {
 namespace {
-
-double real(Count count) { return static_cast<double>(count); }
-
-bool moves_boxes(const Problem& problem, const Link& link) {
-  return link.child != kComputeUnit &&
-         problem.memories[link.child].assume.strided_traffic == StridedTile::box;
-}
 
 // The one term of an axis that has more than one value, if there is just one.
 std::optional<Term> lone_term(const Layer& layer, const Index& index) {
@@ -103,7 +98,7 @@ Moved moved_by(const Problem& problem, const Link& link, Direction direction, bo
 // The tiles of a plain axis part it, and their paddings add up to at least the whole's. The same
 // holds for the bursts of plain axes inside a gap, or of a tensor that has no others.
 double least_padding(const Problem& problem, const Link& link, Direction direction, bool partial) {
-  if (!follows_shapes(problem, link, direction) || moves_boxes(problem, link) ||
+  if (!follows_shapes(problem, link, direction) || moves_boxes(problem, link.child) ||
       problem.assume.short_tiles_in_full) {
     return 1;
   }
@@ -135,16 +130,11 @@ double most_in_transfer(const Problem& problem, const Link& link) {
     tensor *= real(std::min(reach, index.extent.value_or(reach)));
   }
   if (problem.assume.short_tiles_in_full) tensor = std::numeric_limits<double>::infinity();
-  const bool is_unit = link.child == kComputeUnit;
-  const AxisSet between = problem.serves[link.parent] & ~(is_unit ? 0 : problem.serves[link.child]);
-  double lanes = 1;
-  for (int a = 0; a < std::ssize(problem.arrays); ++a) {
-    if (has(between, a)) lanes *= real(problem.arrays[a].size);
-  }
-  if (is_unit) return std::min(tensor, lanes);
+  const AxisSet between = axes_across(problem, link);
+  const double lanes = problem.built(between);
+  if (link.child == kComputeUnit) return std::min(tensor, lanes);
   const Memory& child = problem.memories[link.child];
-  if (moves_boxes(problem, link) &&
-      (between != 0 || child.assume.strided_space != StridedTile::box)) {
+  if (moves_boxes(problem, link.child) && (between != 0 || !stores_boxes(child))) {
     return tensor;
   }
   const int bits = std::min(problem.bits_in(link.child, link.operand, false),

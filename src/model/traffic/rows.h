@@ -37,8 +37,7 @@ inline double starting_cycles(const TransferCosts& costs, double transfers, doub
 
 // The share of a direction's accesses that zeros leave.
 inline double active_share(const Problem& problem, int memory, int operand, Direction direction) {
-  const bool downwards = direction == Direction::read || direction == Direction::update;
-  return downwards ? problem.arrangement_in(memory, operand).active : 1;
+  return at_parent(direction) ? problem.arrangement_in(memory, operand).active : 1;
 }
 
 }  // namespace tilewright

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/mapping/arrangement.h"
+#include "model/link/access_rule.h"
 #include "model/traffic/rows.h"
 
 namespace tilewright {
@@ -95,12 +96,12 @@ class PathCounter {
     const Memory& memory = problem_.memories[m];
     const int bits = problem_.bits_in(m, operand_, partial);
     Flow& flow = holdings_[level].flows[direction];
-    flow = {elements, bits,
-            accesses_of(memory, role_, direction, transfers, elements, bits, instances_[m]) *
-                problem_.packed_in(m, operand_, partial)};
+    flow = {
+        elements, bits,
+        AccessRule(memory, role_, direction).accesses(transfers, elements, bits, instances_[m]) *
+            problem_.packed_in(m, operand_, partial)};
 
-    const bool from_above = direction == Direction::fill || direction == Direction::drain;
-    const int upper = from_above ? level - 1 : level;
+    const int upper = at_parent(direction) ? level : level - 1;
     const Link link = link_below(nest_, operand_, upper);
     if (flow.accesses == 0 || !follows_shapes(problem_, link, direction)) return;
     const Cut cut = cut_below(problem_, nest_, sizes_, operand_, upper);
@@ -176,8 +177,7 @@ Traffic count_traffic(const Problem& problem, const Nest& nest) {
   const std::vector<Count> sizes = paid_sizes(problem, nest.loops);
   const Cut whole{nest.loops, sizes};
   Traffic traffic;
-  traffic.points = 1;
-  for (const Count size : sizes) traffic.points = times(traffic.points, size);
+  traffic.points = product_of(sizes);
   traffic.steps = steps_in_use(whole);
   traffic.units = instances_in_use(0, whole);
   for (const AxisSet served : problem.serves) {

@@ -4,13 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 namespace tilewright::schedule {
 namespace {
 
-constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr double kSumRounding = 1e-12;
 
 int nodes_of(std::span<const TimedArc> arcs) {
@@ -21,7 +19,7 @@ int nodes_of(std::span<const TimedArc> arcs) {
 class ToGo {
  public:
   ToGo(std::span<const TimedArc> arcs, double per_pj, double per_cycle)
-      : arcs_(arcs), value_(nodes_of(arcs), {kNever, kNever}), next_(value_.size(), kNone) {
+      : arcs_(arcs), value_(nodes_of(arcs), {kInfinity, kInfinity}), next_(value_.size(), kNone) {
     value_.back() = {0, 0};
     for (int a = static_cast<int>(arcs.size()) - 1; a >= 0; --a) {
       const auto& [from, to, cost] = arcs[a];

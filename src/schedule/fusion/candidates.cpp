@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <set>
 
-#include "model/link/direct_price.h"
+#include "model/link/link_prices.h"
 #include "schedule/fusion/geometry.h"
 #include "schedule/fusion/tiling.h"
 
@@ -180,9 +179,7 @@ void FusionCandidates::price_alone(KernelMapper& mapper, Budget& budget) {
     groups.push_back(
         lay_out_group(graph_, decision, home_of, Room(graph_.memories.size(), kUnlimited)).value());
   }
-  std::vector<Group*> all;
-  for (Group& group : groups) all.push_back(&group);
-  const std::vector<KernelMapper::GroupMapping> outcomes = mapper.map(graph_, all, budget);
+  const std::vector<KernelMapper::GroupMapping> outcomes = mapper.map(graph_, groups, budget);
   for (std::size_t kind = 0; kind < groups.size(); ++kind) {
     const Step& step = graph_.steps[groups[kind].decision.first];
     Cost& work =
@@ -234,12 +231,10 @@ void FusionCandidates::add_runs_from(int first, std::map<Signature, int>& kinds)
     }
     kind = kinds.try_emplace(std::move(signature), kinds.size()).first->second;
     variants_.resize(kinds.size());
-    found_.resize(kinds.size());
     if (last > first && !can_fuse(graph_, first, last)) continue;
     Run run{last, kind, terminals_of(graph_, first, last)};
-    if (!found_[kind]) variants_[kind] = find_variants(first, run);
-    found_[kind] = true;
-    if (!variants_[kind].empty()) runs.push_back(std::move(run));
+    if (!variants_[kind]) variants_[kind] = find_variants(first, run);
+    if (!variants_[kind]->empty()) runs.push_back(std::move(run));
   }
 }
 

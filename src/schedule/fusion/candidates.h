@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <vector>
 
 #include "schedule/search/kernel_mapper.h"
@@ -59,7 +60,7 @@ class FusionCandidates {
   const Scope& scope() const { return scope_; }
   const Goal& goal() const { return goal_; }
   const std::vector<Run>& runs_from(int first) const { return runs_[first]; }
-  const std::vector<Variant>& variants_of(const Run& run) const { return variants_[run.kind]; }
+  const std::vector<Variant>& variants_of(const Run& run) const { return *variants_[run.kind]; }
 
   // `homes` has a memory for each terminal.
   double guess(const Run& run, const Variant& variant, const std::vector<int>& homes) const;
@@ -78,8 +79,7 @@ class FusionCandidates {
   std::vector<Cost> work_;                    // Per kind of step, as in Variant.
   std::vector<std::vector<double>> touched_;  // Per kind of step and operand, in elements.
   std::vector<std::vector<Run>> runs_;
-  std::deque<std::vector<Variant>> variants_;  // Per kind of run.
-  std::vector<bool> found_;  // Per kind of run: whether its variants have been looked for.
+  std::deque<std::optional<std::vector<Variant>>> variants_;  // Per kind of run.
 };
 
 }  // namespace tilewright::schedule

@@ -51,12 +51,6 @@ Count indices_touched(const Layer& layer, const Index& index) {
 
 }  // namespace
 
-Count product_of(std::span<const Count> extents) {
-  Count product = 1;
-  for (const Count extent : extents) product = times(product, extent);
-  return product;
-}
-
 Reach::Reach(const Layer& layer, const Index& index, int dimension)
     : rest_{-index.pad_before, 1 - index.pad_before}, extent_(index.extent.value_or(kUnlimited)) {
   for (const Term& term : index.terms) {

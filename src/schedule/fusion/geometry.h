@@ -16,13 +16,13 @@ struct Range {
   Count size() const { return high > low ? high - low : 0; }
 };
 
-Count product_of(std::span<const Count> extents);
+using tilewright::product_of;
 
 // The coordinates from the least to the greatest that an index takes, without padding, while one
 // dimension keeps to `range` and the others are whole.
 Range reach_of(const Layer& layer, const Index& index, int dimension = kNone, Range range = {});
 
-// The same, for many ranges of one dimension.
+// reach_of() for many ranges of one dimension.
 class Reach {
  public:
   Reach(const Layer& layer, const Index& index, int dimension);

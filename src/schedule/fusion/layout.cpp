@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "model/figures.h"
-#include "model/traffic/link.h"
 #include "schedule/fusion/geometry.h"
 #include "schedule/fusion/tiling.h"
 
@@ -173,7 +172,7 @@ Homes offchip_homes(const StepGraph& graph) {
 Count block_size(const StepGraph& graph, int value, int memory, const std::vector<Count>& window) {
   const Count elements = graph.values[value].padded(memory, window);
   const Count unit = memory == graph.values[value].offchip ? kOffchipAlignmentBits : 8;
-  return times(ceil_div(times(elements, graph.bits_in(value, memory)), unit), unit);
+  return round_up(times(elements, graph.bits_in(value, memory)), unit);
 }
 
 Count block_size(const StepGraph& graph, int value, int memory) {

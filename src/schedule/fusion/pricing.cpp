@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "model/cost.h"
-#include "model/link/direct_price.h"
+#include "model/link/link_prices.h"
 #include "schedule/fusion/geometry.h"
 
 namespace tilewright::schedule {

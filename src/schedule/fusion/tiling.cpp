@@ -219,12 +219,6 @@ bool is_reasonable(const StepGraph& graph, int first, const std::vector<const Lo
 
 }  // namespace
 
-Count LoopCut::tiles() const {
-  Count tiles = 0;
-  for (const Span& span : stages.back().slicing.spans) tiles += span.tiles;
-  return tiles;
-}
-
 void for_each_tiling(const StepGraph& graph, int first, int last,
                      const std::function<void(const std::vector<const LoopCut*>&)>& visit) {
   const std::vector<LoopCut> cuts = cuts_of(graph, first, last);

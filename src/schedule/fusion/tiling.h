@@ -39,7 +39,7 @@ struct LoopCut {
   bool has_halo = false;  // Whether neighbouring tiles need some of the same intermediate values.
 
   bool cuts_reduction() const { return stages.back().axis == kNone; }
-  Count tiles() const;
+  Count tiles() const { return stages.back().slicing.tiles(); }
 };
 
 // Empty where a step cannot follow the loop, or a limit above is passed.

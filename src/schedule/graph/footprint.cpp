@@ -69,7 +69,7 @@ class Footprint {
 
   double elements_of(int tensor) const {
     const auto& shape = network_.tensors[tensor].shape;
-    return shape ? static_cast<double>(schedule::product_of(*shape)) : 0;
+    return shape ? static_cast<double>(product_of(*shape)) : 0;
   }
 
   void add_operator(const Operator& op) {

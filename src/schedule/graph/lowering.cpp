@@ -7,11 +7,11 @@
 #include <set>
 #include <utility>
 
+#include "core/base/named.h"
 #include "model/energy/energy.h"
 #include "model/link/link_rules.h"
 #include "schedule/fusion/geometry.h"
 #include "schedule/graph/copies.h"
-#include "schedule/graph/temporaries.h"
 
 namespace tilewright::schedule {
 namespace {
@@ -74,6 +74,49 @@ std::vector<int> inputs_first(const Layer& layer) {
   }
   return order;
 }
+
+// The values that the layers of one operator hand to one another. Their operands name no tensor,
+// so a reader is matched to its writer by name, or else by size.
+class Temporaries {
+ public:
+  void add(int value, const std::string& operand, Count elements) {
+    entries_.push_back({value, operand, elements});
+  }
+
+  // The value that an operand reads, or kNone if no earlier layer can have written it.
+  int read(const Operand& operand, Count elements) {
+    const auto named = [&](const Entry& entry) { return entry.operand == operand.name; };
+    // What a softmax has already consumed is not the values of its attention, whatever its size.
+    const auto sized = [&](const Entry& entry) {
+      return entry.elements == elements && !entry.taken &&
+             !(entry.read && operand.role == Role::weight);
+    };
+    auto latest = std::find_if(entries_.rbegin(), entries_.rend(), named);
+    if (latest == entries_.rend()) latest = std::find_if(entries_.rbegin(), entries_.rend(), sized);
+    if (latest != entries_.rend()) {
+      latest->read = latest->taken = true;
+      return latest->value;
+    }
+    // Queries, keys and values may be parts of one projection.
+    const auto whole = std::ranges::find_if(
+        entries_, [&](const Entry& entry) { return entry.elements >= elements; });
+    return whole == entries_.end() ? kNone : whole->value;
+  }
+
+  void end_layer() {
+    for (Entry& entry : entries_) entry.taken = false;
+  }
+
+ private:
+  struct Entry {
+    int value = kNone;
+    std::string operand;
+    Count elements = 0;
+    bool read = false;
+    bool taken = false;  // By another operand of the layer in hand.
+  };
+  std::vector<Entry> entries_;  // In the order of writing.
+};
 
 class Lowering {
  public:
@@ -387,8 +430,7 @@ class Lowering {
     }
     temporaries_.end_layer();
     for (const Memory& memory : step.problem.memories) {
-      const auto place = std::ranges::find(graph_.memories, memory.name, &Memory::name);
-      step.memories.push_back(static_cast<int>(place - graph_.memories.begin()));
+      step.memories.push_back(index_named(graph_.memories, memory.name));
     }
     graph_.leakage_pj = std::max(graph_.leakage_pj, leakage_per_cycle(step.problem, {}));
     step.layer = layer;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "schedule/deadline/deadline.h"
 #include "schedule/search/borrowed_nest.h"
@@ -87,7 +86,7 @@ const KernelMapper::Attempt* KernelMapper::settle(const StepGraph& graph, const 
     if (!within(room, attempt.free) || (attempt.cautious && !tried)) continue;
     if (!attempt.done) return nullptr;
     if (!attempt.cautious && attempt.best) bound = std::max(bound, attempt.best->lower_bound);
-    if (!attempt.cautious && attempt.refuted()) bound = std::numeric_limits<double>::infinity();
+    if (!attempt.cautious && attempt.refuted()) bound = kInfinity;
     if (!attempt.best || within(attempt.need, room)) return &attempt;
     if (attempt.free == room && attempt.cautious) return &attempt;
     tried = tried || attempt.free == room;
@@ -172,8 +171,7 @@ void KernelMapper::forget_borrowed() {
 }
 
 std::vector<KernelMapper::GroupMapping> KernelMapper::map(const StepGraph& graph,
-                                                          const std::vector<Group*>& groups,
-                                                          Budget& budget) {
+                                                          std::span<Group> groups, Budget& budget) {
   std::vector<GroupMapping> outcomes;
   std::vector<Job> jobs;
   const auto visit = [&](const Group& group, const Step& step, Kernel& kernel,
@@ -183,8 +181,7 @@ std::vector<KernelMapper::GroupMapping> KernelMapper::map(const StepGraph& graph
     if (attempt == nullptr) return;
     if (!attempt->best || !within(attempt->need, group.free)) {
       // Only an infinite bound proves that nothing fits.
-      outcome = {false, std::isinf(bound) ? 0 : std::numeric_limits<double>::infinity(),
-                 attempt->failure};
+      outcome = {false, std::isinf(bound) ? 0 : kInfinity, attempt->failure};
       return;
     }
     const MappedLayer& best = *attempt->best;
@@ -197,11 +194,11 @@ std::vector<KernelMapper::GroupMapping> KernelMapper::map(const StepGraph& graph
   while (true) {
     outcomes.assign(groups.size(), {});
     for (std::size_t g = 0; g < groups.size(); ++g) {
-      for (std::size_t s = 0; s < groups[g]->stages.size(); ++s) {
-        const Step& step = graph.steps[groups[g]->decision.first + s];
-        for (Kernel& kernel : groups[g]->stages[s].kernels) {
+      for (std::size_t s = 0; s < groups[g].stages.size(); ++s) {
+        const Step& step = graph.steps[groups[g].decision.first + s];
+        for (Kernel& kernel : groups[g].stages[s].kernels) {
           if (kernel.runs == 0 || step.mapped == 0 || !outcomes[g].mapped) continue;
-          visit(*groups[g], step, kernel, outcomes[g]);
+          visit(groups[g], step, kernel, outcomes[g]);
         }
       }
     }

@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "mapper/mapper.h"
@@ -28,8 +29,7 @@ class KernelMapper {
   };
 
   // Sets the nests and slots of all kernels. The new searches among them share the budget.
-  std::vector<GroupMapping> map(const StepGraph& graph, const std::vector<Group*>& groups,
-                                Budget& budget);
+  std::vector<GroupMapping> map(const StepGraph& graph, std::span<Group> groups, Budget& budget);
 
   // The kernels that had to borrow get another chance of a search.
   void forget_borrowed();

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "model/link/direct_price.h"
+#include "model/link/link_prices.h"
 #include "model/link/link_rules.h"
 #include "schedule/fusion/geometry.h"
 
@@ -133,6 +133,12 @@ int Search::choice_for(Choice choice) {
   return entry->second;
 }
 
+int Search::home_of(const Choice& choice, int value) const {
+  const std::vector<Terminal>& terminals = choice.run->terminals;
+  const auto at = std::ranges::find(terminals, value, &Terminal::value) - terminals.begin();
+  return at == std::ssize(terminals) ? candidates_.scope().homes[value] : choice.homes[at];
+}
+
 std::vector<double> Search::distances(const std::vector<double>& lengths, bool backwards) const {
   std::vector<double> distance(reach_.size(), kNever);
   if (!backwards) {
@@ -183,19 +189,12 @@ void Search::price(const std::vector<Pick>& picks, Budget budget) {
   std::vector<Group> groups;
   for (const auto& [id, option] : picks) {
     const Choice& choice = choices_[id];
-    const std::vector<Terminal>& terminals = choice.run->terminals;
-    const auto home_of = [&](int value) {
-      const auto terminal = std::ranges::find(terminals, value, &Terminal::value);
-      return terminal == terminals.end() ? candidates_.scope().homes[value]
-                                         : choice.homes[terminal - terminals.begin()];
-    };
+    const auto home = [&](int value) { return home_of(choice, value); };
     const Decision decision = decision_of(choice.first, choice.run->last - choice.first,
                                           *choice.options[option].variant, choice.result_memory);
-    groups.push_back(lay_out_group(graph_, decision, home_of, choice.free).value());
+    groups.push_back(lay_out_group(graph_, decision, home, choice.free).value());
   }
-  std::vector<Group*> all;
-  for (Group& group : groups) all.push_back(&group);
-  const std::vector<KernelMapper::GroupMapping> outcomes = mapper_.map(graph_, all, budget);
+  const std::vector<KernelMapper::GroupMapping> outcomes = mapper_.map(graph_, groups, budget);
   for (std::size_t i = 0; i < picks.size(); ++i) {
     Choice& choice = choices_[picks[i].first];
     Option& option = choice.options[picks[i].second];
@@ -268,10 +267,7 @@ double Search::lower_bound_of(const Choice& choice) const {
           !seen.insert(id).second) {
         continue;
       }
-      const std::vector<Terminal>& terminals = choice.run->terminals;
-      const auto terminal = std::ranges::find(terminals, id, &Terminal::value);
-      const int home = terminal == terminals.end() ? candidates_.scope().homes[id]
-                                                   : choice.homes[terminal - terminals.begin()];
+      const int home = home_of(choice, id);
       const Memory& memory = graph_.memories[home];
       if (!pays_for_every_element(memory)) continue;
       const Operand& operand = step.layer.operands[o];

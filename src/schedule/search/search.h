@@ -66,6 +66,7 @@ class Search {
   void build();
   void add_arcs(int first, int state, const Residents& residents, const Room& load);
   int choice_for(Choice choice);
+  int home_of(const Choice& choice, int value) const;
   double lower_bound_of(const Choice& choice) const;
   std::vector<double> distances(const std::vector<double>& lengths, bool backwards) const;
   std::optional<std::vector<const Arc*>> shortest(const std::vector<double>& lengths) const;
