@@ -15,6 +15,24 @@ namespace {
 
 bool stopped(const std::atomic<bool>* stop) { return stop != nullptr && *stop; }
 
+// The workloads on one design, for one thread.
+struct Assignment {
+  const Candidate& candidate;
+  const std::vector<Workload>& workloads;
+  const Method& method;
+  const std::atomic<bool>* stop = nullptr;
+
+  // For so many networks. A method's seconds are counted as work, so that a busy machine gives the
+  // same front.
+  Budget budget(std::size_t networks) const {
+    // A design may take several schedules, so each has half the work of a lone one.
+    const double usual = method.schedule ? kDefaultWork / 2 : kDefaultWork;
+    const double each = method.seconds ? *method.seconds * kWorkPerSecond : usual;
+    return {std::nullopt,
+            static_cast<std::int64_t>(std::min(each * static_cast<double>(networks), 1e18)), stop};
+  }
+};
+
 // One of the distinct layers of all workloads.
 struct Task {
   MapRequest request;
@@ -137,24 +155,6 @@ class LayerByLayer {
   double lower_bound_ = 0;
   bool proven_ = true;
   bool cut_off_ = false;
-};
-
-// The workloads on one design, for one thread.
-struct Assignment {
-  const Candidate& candidate;
-  const std::vector<Workload>& workloads;
-  const Method& method;
-  const std::atomic<bool>* stop = nullptr;
-
-  // For so many networks. A method's seconds are counted as work, so that a busy machine gives the
-  // same front.
-  Budget budget(std::size_t networks) const {
-    // A design may take several schedules, so each has half the work of a lone one.
-    const double usual = method.schedule ? kDefaultWork / 2 : kDefaultWork;
-    const double each = method.seconds ? *method.seconds * kWorkPerSecond : usual;
-    return {std::nullopt,
-            static_cast<std::int64_t>(std::min(each * static_cast<double>(networks), 1e18)), stop};
-  }
 };
 
 // `deadlines` is empty, or has one for each workload. Throws Infeasible.
