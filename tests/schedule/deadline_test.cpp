@@ -12,7 +12,7 @@
 #include "commands/map.h"
 #include "commands/schedule.h"
 #include "core/base/duration.h"
-#include "model/link/direct_price.h"
+#include "model/link/link_prices.h"
 #include "support/random_problem.h"
 
 namespace tilewright::testing {
