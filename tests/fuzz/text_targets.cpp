@@ -89,7 +89,7 @@ void run_job(std::string_view input) {
   for (const std::string& path : files.paths("space")) read_space(path, job);
   if (job.network.subgraphs.empty()) return;
   for (const std::string& path : files.paths("schedule"))
-    read_schedule(path, job.network, *job.chip);
+    read_schedule(read_yaml(path), job.network, *job.chip);
 }
 
 }  // namespace
