@@ -75,7 +75,10 @@ Result map_with_finding(const Job& job, const Selection& selection, const MapOpt
   Result result = map(job, with_half_the_time(options), notices);
   const auto search = [&](const Architecture& chip, Budget& budget) {
     const Job changed = on_chip(job, chip);
-    MapOptions brief = drawing_on(budget, options);
+    // Under `ports` timing, a search with a budget would spend it all. It gets the first one's
+    // effort.
+    const bool fixed_effort = !options.time_limit && chip.assume.timing == TimingModel::ports;
+    MapOptions brief = fixed_effort ? options : drawing_on(budget, options);
     brief.progress = nullptr;
     Notices repeated;
     Result again = map(changed, brief, repeated);

@@ -31,7 +31,9 @@
 //      PartialNest::total(), but only raise PartialNest::bound(), which has the capacity bound.
 //   3. Call it where it can prune, as `space.uses(bound) && space.counted(bound, prunes)`: in
 //      ChainSearch::descend() for a partial nest, or LeafSearch::any_survives() for an unrolling.
-// Bounds.EachPrunesAndNoneChangesAnOptimum in tests/mapper then covers it unasked.
+//      `nest.prunes(cost)` compares a cost with the incumbent.
+// Bounds.EachPrunesAndNoneChangesAnOptimum in tests/mapper then covers it, and fails unless it
+// beats the other bounds somewhere. A BoundProbe in MapOptions::probe counts its prunes.
 
 #include <atomic>
 #include <functional>

@@ -39,7 +39,9 @@ class Keywords final : public Options {
         held_(nb::cast<nb::dict>(call.attr("held"))) {}
 
   void add_switch(const Option& option, bool& target) override {
-    with_value(option, [&](nb::handle /*value*/) { target = true; });
+    with_value(option, [&](nb::handle value) {
+      target = view_of(value) != "0" && view_of(value) != "False";
+    });
   }
 
   void add(const Option& option, const Take& take) override {

@@ -102,6 +102,12 @@ def test_a_function_gives_what_its_command_does(line: str) -> None:
     assert copy._repr_html_().count("<tr>") == min(len(result.to_pandas()), 200) + 1 > 1
 
 
+def test_a_switch_is_off_for_any_false_value() -> None:
+    off: Any
+    for off in (0, pandas.Series([False])[0]):
+        assert tw.map(NET, "edge", finding=off).finding is None
+
+
 def test_every_declared_key_is_written() -> None:
     sources = "".join(path.read_text() for path in (ROOT / "src").rglob("*.cpp"))
     sources = sources.replace("\\", "")

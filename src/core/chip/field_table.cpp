@@ -1,7 +1,10 @@
 // The keys of a chip file. To add a number or a flag:
 //   1. Give its struct a member, in architecture.h or effects.h, whose default changes no cost.
 //   2. Add a row below, with the key, the member, the unit and a line of help.
-//   3. Use the member in the model.
+//      A unit of price hands the key to the cost table (pricing.cpp).
+//   3. Check its range in descend(), in architecture.cpp.
+//   4. Use the member in model/energy or model/timing, and in its price and lower bound in
+//      model/link, or proofs can be false. report/text/explain.cpp shows how a figure arises.
 // The key is then read and written, and a number is swept and fitted as "LEVEL.KEY". The test
 // ChipSchema.IsCurrent says how to bring the editors' schema up to date.
 #include "core/chip/field_table.h"

@@ -41,7 +41,7 @@ function drawSweep(main, sweep) {
     addDesignTable(main, { sweep, figures }, emptyHeadline(sweep), sweep.designs);
     return;
   }
-  const balanced = greatest(front, (design) => -design.energy_pj * design.cycles * (design.area_mm2 || 1));
+  const balanced = greatest(front, (design) => -design.energy_pj * figures.latency.value(design) * (design.area_mm2 || 1));
   const view = { sweep, front, figures, balanced, chosen: balanced, choose: (design) => showDesign(design) };
   addFront(main, view);
   const showDesign = addDesign(main, view);
