@@ -46,8 +46,7 @@ class Predictor {
   struct Run {
     Problem problem;
     Traffic traffic;
-    double step_share =
-        1;  // Its step's cycles over those of its unit's first run, as zeros differ.
+    double step_share = 1;  // Its step's cycles over its unit's first run's, as zeros differ.
   };
   // The runs on one compute unit.
   struct UnitRuns {

@@ -8,7 +8,7 @@
 #include <set>
 #include <system_error>
 
-#include "report/finding_report.h"
+#include "report/sections.h"
 #include "report/text/text.h"
 
 namespace tilewright::cli {

@@ -7,7 +7,6 @@
 #include "commands/request/requests.h"
 #include "core/workload/dimension_names.h"
 #include "io/native/write.h"
-#include "io/peers/timeloop/export.h"
 #include "io/peers/timeloop/timeloop.h"
 
 namespace tilewright {

@@ -14,8 +14,7 @@ struct ScheduleResult {
   std::string network;
   Architecture chip;
   schedule::Scheduled found;
-  std::optional<Objective>
-      objective;  // Empty for a saved one, which has no yardstick, bound or proof.
+  std::optional<Objective> objective;  // Empty for a saved one, which has no bound or proof.
   bool replayed = false;
   std::vector<NotModelled> not_modelled;
   std::optional<Finding> finding;  // From schedule_with_finding() alone.

@@ -1,5 +1,3 @@
-#include "commands/simulate.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>

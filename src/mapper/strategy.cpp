@@ -1,6 +1,6 @@
 #include "mapper/strategy.h"
 
-#include "mapper/space/symmetry.h"
+#include "mapper/space/unrollings.h"
 #include "mapper/tables/hops.h"
 
 namespace tilewright::mapper {

@@ -3,7 +3,7 @@
 #include "report/csv/sheet.h"
 #include "report/json/json.h"
 #include "report/reports.h"
-#include "report/search_report.h"
+#include "report/sections.h"
 #include "report/text/table.h"
 #include "report/text/text.h"
 

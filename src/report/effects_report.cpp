@@ -1,10 +1,9 @@
-#include "report/effects_report.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "core/mapping/arrangement.h"
+#include "report/sections.h"
 #include "report/text/table.h"
 #include "report/text/text.h"
 

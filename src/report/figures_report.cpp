@@ -1,11 +1,10 @@
-#include "report/figures_report.h"
-
 #include <fmt/format.h>
 
 #include <cmath>
 
 #include "model/energy/interconnect.h"
 #include "model/figures.h"
+#include "report/sections.h"
 #include "report/text/table.h"
 #include "report/text/text.h"
 

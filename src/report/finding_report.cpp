@@ -1,11 +1,9 @@
-#include "report/finding_report.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "report/json/json.h"
-#include "report/search_report.h"
+#include "report/sections.h"
 #include "report/text/table.h"
 #include "report/text/text.h"
 

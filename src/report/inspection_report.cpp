@@ -3,8 +3,8 @@
 #include "core/workload/einsum.h"
 #include "report/csv/sheet.h"
 #include "report/json/json.h"
-#include "report/not_modelled.h"
 #include "report/reports.h"
+#include "report/sections.h"
 #include "report/text/table.h"
 #include "report/text/text.h"
 

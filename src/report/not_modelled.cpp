@@ -1,11 +1,10 @@
-#include "report/not_modelled.h"
-
 #include <fmt/format.h>
 
 #include <map>
 
 #include "report/csv/sheet.h"
 #include "report/json/json.h"
+#include "report/sections.h"
 #include "report/text/table.h"
 #include "report/text/text.h"
 

@@ -1,8 +1,7 @@
-#include "report/search_report.h"
-
 #include <algorithm>
 #include <cmath>
 
+#include "report/sections.h"
 #include "report/text/text.h"
 
 namespace tilewright {

@@ -1,8 +1,7 @@
-#include "report/timing_report.h"
-
 #include <fmt/format.h>
 
 #include "report/json/json.h"
+#include "report/sections.h"
 #include "report/text/table.h"
 #include "report/text/text.h"
 

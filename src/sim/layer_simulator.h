@@ -1,14 +1,14 @@
 #pragma once
 
-#include <functional>
-
-#include "core/mapping/nest.h"
-#include "core/mapping/traffic.h"
-
 // The reference for the cost model: it walks the loop nest and counts what moves.
 //
 // `Walk` steps through the loops in time. `Tiles` are what the instances of one level hold of one
 // operand. A `Link` moves their elements to and from the level above, one by one.
+
+#include <functional>
+
+#include "core/mapping/nest.h"
+#include "core/mapping/traffic.h"
 
 namespace tilewright {
 
@@ -34,5 +34,20 @@ inline constexpr Count kMaxSimulatorBytes = Count{1} << 30;
 // `poll` is called at each step, and may throw to end the walk.
 Traffic simulate(const Problem& problem, const Nest& nest, const TraceSink& trace = {},
                  const std::function<void()>& poll = {});
+
+// The reference for the timing models: a chip stepped cycle by cycle, with ports and buffers that
+// stall. docs/model.md describes the machine. It shares no code with the models.
+
+struct SteppedTime {
+  Count cycles = 0;
+  Count loading = 0;    // Before the first step starts.
+  Count unloading = 0;  // After the last ends.
+};
+
+inline constexpr Count kMaxSteppedCycles = Count{1} << 25;
+
+// The tiles must fit their memories. Throws BadInput past the limits of simulate(), or where
+// compute or a port alone needs more cycles than the limit above.
+SteppedTime step_cycles(const Problem& problem, const Nest& nest);
 
 }  // namespace tilewright

@@ -1,5 +1,3 @@
-#include "sim/timing_simulator.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include <numeric>
 
 #include "sim/accesses.h"
+#include "sim/layer_simulator.h"
 #include "sim/tile_streams.h"
 
 namespace tilewright {

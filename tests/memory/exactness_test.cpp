@@ -2,9 +2,9 @@
 
 #include "core/base/error.h"
 #include "memory/allocator/allocator.h"
-#include "memory/allocator/load_bound.h"
+#include "memory/allocator/heuristics.h"
+#include "memory/allocator/packing.h"
 #include "memory/allocator/part_solver.h"
-#include "memory/allocator/window_repair.h"
 #include "memory/checker.h"
 #include "random_buffers.h"
 #include "support/effort.h"

@@ -1,5 +1,3 @@
-#include "sim/timing_simulator.h"
-
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -8,6 +6,7 @@
 #include "model/timing/bandwidth_timing.h"
 #include "model/traffic/capacity.h"
 #include "model/traffic/traffic.h"
+#include "sim/layer_simulator.h"
 #include "support/random_problem.h"
 
 namespace tilewright {

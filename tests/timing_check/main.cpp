@@ -12,7 +12,7 @@
 #include "model/timing/port_timing.h"
 #include "model/traffic/capacity.h"
 #include "model/traffic/traffic.h"
-#include "sim/timing_simulator.h"
+#include "sim/layer_simulator.h"
 #include "support/random_problem.h"
 
 namespace tilewright {

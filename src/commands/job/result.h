@@ -9,7 +9,7 @@
 #include "explore/sensitivity.h"
 #include "mapper/mapper.h"
 #include "model/cost.h"
-#include "sim/timing_simulator.h"
+#include "sim/layer_simulator.h"
 
 namespace tilewright {
 

@@ -4,7 +4,6 @@
 #include "commands/evaluate.h"
 #include "commands/job/review.h"
 #include "commands/request/requests.h"
-#include "commands/simulate.h"
 #include "core/base/duration.h"
 #include "io/schedule/schedule_file.h"
 #include "io/text/run_files.h"

@@ -12,7 +12,7 @@
 #include "io/builtin/builtin.h"
 #include "io/costs/costs.h"
 #include "io/native/keys.h"
-#include "io/native/symbols.h"
+#include "io/native/read_layer.h"
 #include "io/native/write.h"
 #include "io/space/space_file.h"
 #include "io/text/file.h"

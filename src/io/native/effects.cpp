@@ -1,5 +1,3 @@
-#include "io/native/effects.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include "core/base/units.h"
 #include "core/mapping/arrangement.h"
 #include "core/workload/dimension_names.h"
+#include "io/native/fields.h"
 
 namespace tilewright::native {
 namespace {

@@ -1,9 +1,9 @@
-#include "io/native/prices.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
+
+#include "io/native/fields.h"
 
 namespace tilewright::native {
 namespace {

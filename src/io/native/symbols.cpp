@@ -1,5 +1,3 @@
-#include "io/native/symbols.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include "core/base/units.h"
 #include "core/workload/einsum.h"
 #include "io/native/keys.h"
+#include "io/native/read_layer.h"
 
 namespace tilewright::native {
 namespace {

@@ -6,7 +6,6 @@
 
 #include "core/base/units.h"
 #include "io/native/keys.h"
-#include "io/native/read_layer.h"
 
 namespace tilewright::native {
 namespace {

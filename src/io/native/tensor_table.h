@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/workload/network.h"
-#include "io/native/symbols.h"
+#include "io/native/read_layer.h"
 
 namespace tilewright::native {
 

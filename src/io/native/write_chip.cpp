@@ -5,7 +5,6 @@
 
 #include "core/chip/assumption_table.h"
 #include "core/chip/cost_table.h"
-#include "io/native/effects.h"
 #include "io/native/fields.h"
 #include "io/native/write.h"
 

@@ -5,7 +5,7 @@
 
 #include "core/workload/einsum.h"
 #include "core/workload/widths.h"
-#include "io/native/effects.h"
+#include "io/native/fields.h"
 #include "io/native/read_layer.h"
 #include "io/native/write.h"
 

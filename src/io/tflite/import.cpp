@@ -9,7 +9,6 @@
 
 #include "core/workload/widths.h"
 #include "io/tflite/compiled.h"
-#include "io/tflite/layers.h"
 #include "io/tflite/shapes.h"
 
 namespace tilewright::tflite {

@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "io/tflite/layers.h"
-#include "io/tflite/output_shapes.h"
+#include "io/tflite/import.h"
+#include "io/tflite/shapes.h"
 
 namespace tilewright::tflite {
 namespace {

@@ -1,11 +1,11 @@
-#include "io/tflite/layers.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 #include <set>
 #include <span>
+
+#include "io/tflite/import.h"
 
 namespace tilewright::tflite {
 namespace {

@@ -1,8 +1,8 @@
-#include "io/tflite/output_shapes.h"
-
 #include <algorithm>
 #include <map>
 #include <utility>
+
+#include "io/tflite/shapes.h"
 
 namespace tilewright::tflite {
 namespace {

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/base/error.h"
-#include "io/tflite/output_shapes.h"
 
 namespace tilewright::tflite {
 namespace {

@@ -8,7 +8,7 @@ namespace tilewright::mapper {
 
 // The bounds that a search can do without. Each one's header says why it holds.
 enum class Bound : std::uint8_t {
-  symmetry,         // space/symmetry.h
+  symmetry,         // space/unrollings.h
   capacity,         // capacity_bound.h
   lookahead,        // lookahead.h
   halos,            // halos.h; it counts the prunes of the lookahead in which it had a part.

@@ -17,13 +17,11 @@ struct UnrollingBound {
   // Per operand and bypass choice. A bypass choice whose smallest tiles overfill a memory has
   // infinite energy.
   std::vector<std::vector<CostVector>> lower_bounds;
-  std::vector<CostVector>
-      least;  // Per operand: the least of each component over its bypass choices.
+  std::vector<CostVector> least;  // Per operand: each component's least over its bypass choices.
   Score bound;
   // Per operand and bypass choice: whether it is still of interest. Empty for all.
   std::vector<std::vector<char>> open_bypasses;
-  std::vector<std::vector<BypassChoice>>
-      repriced;  // BypassChoices::of with the interconnect, once that is known.
+  std::vector<std::vector<BypassChoice>> repriced;  // With the interconnect, once that is known.
 
   const BypassChoice& bypass(const Space& space, int operand, int index) const {
     return (repriced.empty() ? space.bypasses.of : repriced)[operand][index];
@@ -58,10 +56,8 @@ class UnrollingBounder {
   // The extremes over the unrollings of the dimension groups from some depth on.
   struct Open {
     Measures extreme;
-    std::vector<Counts>
-        unshared;  // Per shape: the least lower bound times the lanes that share it.
-    std::vector<Counts>
-        lanes_per_once;  // The least: so many lanes bound the first-write saving from above.
+    std::vector<Counts> unshared;  // Per shape: the least bound times the lanes that share it.
+    std::vector<Counts> lanes_per_once;  // The least, which caps the first write's saving.
   };
 
   Open extremes_of(int group) const;

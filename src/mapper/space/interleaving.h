@@ -33,8 +33,7 @@ struct InterleavingRules {
   std::array<Count, kMaxArrays> longest_ragged_block{};
   Count sharing_block = 1;     // DimensionTraits::sharing_block.
   bool ragged_splits = false;  // The last loop may be cut into pieces that do not divide it.
-  bool parts_lanes =
-      false;  // Where all factors divide, an array group may stand at several places.
+  bool parts_lanes = false;    // Where all factors divide, lanes may stand at several places.
 };
 
 // Calls `visit` with each interleaving until it returns false. False if it did.

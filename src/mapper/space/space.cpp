@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "mapper/space/symmetry.h"
 #include "mapper/space/unrollings.h"
 #include "mapper/tables/window_tiles.h"
 #include "model/energy/energy.h"

@@ -1,8 +1,7 @@
-#include "mapper/space/symmetry.h"
-
 #include <algorithm>
 #include <numeric>
 
+#include "mapper/space/unrollings.h"
 #include "mapper/tables/hops.h"
 
 namespace tilewright::mapper {

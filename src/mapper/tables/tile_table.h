@@ -39,8 +39,7 @@ struct TileStep {
   bool divides = true;
   std::uint8_t gains = 0;  // As in Factor.
   Tile* tile = nullptr;
-  SlidingCrossing* slid =
-      nullptr;  // Per link shape: of a mark below the loop that slides along it.
+  SlidingCrossing* slid = nullptr;  // Per link shape: of a mark that slides along the loop.
 };
 
 // One dimension group's factors under one interleaving of each of its members.

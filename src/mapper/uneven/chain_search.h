@@ -51,8 +51,7 @@ class ChainSearch final : public MarkSearch {
     int count = 0;
     int ignored = 0;                                        // So many of the dimensions come first.
     std::array<std::uint8_t, kMaxDimensions> dimensions{};  // To grow, in this order.
-    std::array<std::uint32_t, kMaxDimensions + 1>
-        open{};  // Dimension groups undecided from each step on.
+    std::array<std::uint32_t, kMaxDimensions + 1> open{};   // Groups undecided from each step on.
   };
 
   // A way to grow one dimension, null for none, and the least that the mark then moves.

@@ -14,9 +14,8 @@ namespace tilewright::mapper {
 struct Slot {
   const PricedLink* link = nullptr;
   int operand = 0;
-  int store = 0;  // In PartialNest::free_.
-  double weight =
-      0;  // What one element takes of the store; a lower bound until the mark below stands.
+  int store = 0;      // In PartialNest::free_.
+  double weight = 0;  // An element's share of the store; a bound until the mark below stands.
   CostVector lower_bound;
   bool top = false;         // Its link leaves the operand's top memory.
   int capacity_level = -1;  // Of the capacity bound.

@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include "core/base/error.h"
-#include "memory/allocator/load_bound.h"
+#include "memory/allocator/packing.h"
 #include "memory/allocator/part_solver.h"
 #include "memory/checker.h"
 

@@ -4,9 +4,9 @@
 // work:
 //
 //   packing.h      reduces a problem to items, and cuts it at the moments that nothing crosses
-//   load_bound.h   the lower bound: what is live at once
-//   part_solver.h  places each part by quick heuristics (first_fit.h, valley_fill.h). The highest
-//                  part then gets window_repair.h and the exact stack_search.h and pair_search.h,
+//   load_bound.cpp the lower bound: what is live at once
+//   part_solver.h  places each part by the quick heuristics.h. The highest
+//                  part then gets window repair and the exact stack_search.h and pair_search.h,
 //                  until it meets the lower bound or the capacity, or the budget ends
 //   ../checker.h   verifies every answer, and shares no code with the search
 //

@@ -1,6 +1,6 @@
-#include "memory/allocator/first_fit.h"
-
 #include <numeric>
+
+#include "memory/allocator/heuristics.h"
 
 namespace tilewright::packing {
 namespace {

@@ -1,9 +1,9 @@
-#include "memory/allocator/load_bound.h"
-
 #include <algorithm>
 #include <numeric>
 #include <queue>
 #include <tuple>
+
+#include "memory/allocator/packing.h"
 
 namespace tilewright::packing {
 namespace {

@@ -1,12 +1,13 @@
 #pragma once
 
+// The allocator's own view of a problem. Aliases are merged into items, and time is reduced to
+// sections: the moments at which a largest set of pieces is live together.
+
 #include <span>
 #include <vector>
 
 #include "core/schedule/plan.h"
 
-// The allocator's own view of a problem. Aliases are merged into items, and time is reduced to
-// sections: the moments at which a largest set of pieces is live together.
 namespace tilewright::packing {
 
 // Bytes [low, high) of an item, held during sections [first, last].
@@ -106,5 +107,18 @@ inline Count align_up(Count offset, Count alignment) {
   if ((alignment & (alignment - 1)) == 0) return (offset + alignment - 1) & -alignment;
   return ceil_div(offset, alignment) * alignment;
 }
+
+// No placement is lower than this: the heaviest section, with what alignment must waste there and
+// less what sharing can save, or the top of the highest fixed item.
+Count load_bound(const Packing& packing);
+
+// Every offset is a multiple of this.
+Count offset_granule(const Packing& packing);
+
+// The cells of such a size whose first byte the piece covers. No two pieces cover the same one.
+Count cells_of(const Piece& piece, Count cell);
+
+// The least height is a multiple of this.
+Count height_granule(const Packing& packing);
 
 }  // namespace tilewright::packing

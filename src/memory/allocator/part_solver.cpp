@@ -2,9 +2,7 @@
 
 #include <array>
 
-#include "memory/allocator/load_bound.h"
-#include "memory/allocator/valley_fill.h"
-#include "memory/allocator/window_repair.h"
+#include "memory/allocator/packing.h"
 
 namespace tilewright::packing {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "memory/allocator/first_fit.h"
+#include "memory/allocator/heuristics.h"
 #include "memory/allocator/pair_search.h"
 #include "memory/allocator/stack_search.h"
 

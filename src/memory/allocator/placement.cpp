@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include "core/base/error.h"
-#include "memory/allocator/first_fit.h"
+#include "memory/allocator/heuristics.h"
 #include "memory/allocator/selection.h"
 #include "memory/checker.h"
 

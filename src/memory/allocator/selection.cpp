@@ -7,8 +7,6 @@
 #include <set>
 #include <unordered_map>
 
-#include "memory/allocator/load_bound.h"
-
 namespace tilewright::packing {
 namespace {
 

@@ -1,9 +1,9 @@
-#include "memory/allocator/valley_fill.h"
-
 #include <algorithm>
 #include <limits>
 #include <queue>
 #include <utility>
+
+#include "memory/allocator/heuristics.h"
 
 namespace tilewright::packing {
 namespace {

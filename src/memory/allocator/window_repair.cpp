@@ -1,8 +1,6 @@
-#include "memory/allocator/window_repair.h"
-
 #include <map>
 
-#include "memory/allocator/first_fit.h"
+#include "memory/allocator/heuristics.h"
 #include "memory/allocator/pair_search.h"
 #include "memory/allocator/stack_search.h"
 

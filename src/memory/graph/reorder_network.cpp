@@ -98,8 +98,7 @@ class NetworkOrderer {
   struct Solved {
     StepOrder order;
     std::vector<int> operators;
-    std::set<std::pair<int, bool>>
-        shared;  // Tensors of other subgraphs too, and if it writes them.
+    std::set<std::pair<int, bool>> shared;  // Tensors of other subgraphs too, and if it writes.
   };
   // A subgraph as steps.
   struct Draft {
@@ -108,8 +107,7 @@ class NetworkOrderer {
     std::vector<int> starts;           // The first operator of each step, and the end.
     std::vector<Count> given_scratch;  // With the callees in their given order.
     Count doubt = 0;                   // The most by which a callee's peak may be too high.
-    Count shared_doubt =
-        0;  // The most that a call counts for tensors which it may not hold throughout.
+    Count shared_doubt = 0;  // The most that a call counts for tensors it may not hold throughout.
     std::set<int> shared_values;
     std::map<int, int> values;  // By the leader of the aliases.
     std::set<int> written;      // Leaders.

@@ -4,9 +4,8 @@
 
 #include "commands/job/totals.h"
 #include "report/csv/sheet.h"
-#include "report/not_modelled.h"
 #include "report/reports.h"
-#include "report/search_report.h"
+#include "report/sections.h"
 
 namespace tilewright {
 namespace {

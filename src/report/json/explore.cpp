@@ -2,8 +2,8 @@
 
 #include "commands/job/totals.h"
 #include "report/json/json.h"
-#include "report/not_modelled.h"
 #include "report/reports.h"
+#include "report/sections.h"
 
 namespace tilewright {
 namespace {

@@ -1,8 +1,7 @@
 #include "commands/job/totals.h"
-#include "report/finding_report.h"
 #include "report/json/json.h"
-#include "report/not_modelled.h"
 #include "report/schedule_report.h"
+#include "report/sections.h"
 #include "schedule/search/placement.h"
 
 namespace tilewright {

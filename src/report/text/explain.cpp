@@ -5,12 +5,10 @@
 #include "core/chip/assumption_table.h"
 #include "core/workload/einsum.h"
 #include "io/native/write.h"
-#include "report/effects_report.h"
-#include "report/figures_report.h"
 #include "report/reports.h"
+#include "report/sections.h"
 #include "report/text/table.h"
 #include "report/text/text.h"
-#include "report/timing_report.h"
 
 namespace tilewright {
 namespace {

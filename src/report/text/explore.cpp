@@ -4,9 +4,8 @@
 
 #include "commands/job/totals.h"
 #include "core/base/units.h"
-#include "report/not_modelled.h"
 #include "report/reports.h"
-#include "report/search_report.h"
+#include "report/sections.h"
 #include "report/text/table.h"
 #include "report/text/text.h"
 

@@ -5,15 +5,11 @@
 #include <set>
 
 #include "commands/job/totals.h"
-#include "report/effects_report.h"
-#include "report/finding_report.h"
-#include "report/not_modelled.h"
 #include "report/reports.h"
-#include "report/search_report.h"
+#include "report/sections.h"
 #include "report/text/explain.h"
 #include "report/text/table.h"
 #include "report/text/text.h"
-#include "report/timing_report.h"
 
 namespace tilewright {
 namespace {

@@ -1,10 +1,8 @@
 #include <fmt/format.h>
 
 #include "report/csv/sheet.h"
-#include "report/effects_report.h"
-#include "report/finding_report.h"
-#include "report/not_modelled.h"
 #include "report/schedule_report.h"
+#include "report/sections.h"
 #include "report/text/table.h"
 #include "report/text/text.h"
 #include "schedule/search/placement.h"

@@ -1,7 +1,8 @@
+#include "io/peers/timeloop/timeloop.h"
+
 #include "core/mapping/even_mapping.h"
 #include "files.h"
 #include "io/native/write.h"
-#include "io/peers/timeloop/export.h"
 #include "model/cost.h"
 #include "support/random_problem.h"
 #include "support/shared.h"

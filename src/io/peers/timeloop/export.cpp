@@ -1,5 +1,3 @@
-#include "io/peers/timeloop/export.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include "io/native/flow.h"
 #include "io/native/read_layer.h"
 #include "io/peers/timeloop/sections.h"
+#include "io/peers/timeloop/timeloop.h"
 #include "model/traffic/traffic.h"
 
 namespace tilewright {

@@ -1,5 +1,7 @@
 #pragma once
 
+// The readers of a Timeloop file's sections.
+
 #include <map>
 #include <optional>
 #include <string>
@@ -8,10 +10,10 @@
 #include "core/chip/architecture.h"
 #include "core/mapping/nest.h"
 #include "core/workload/layer.h"
+#include "io/format.h"
 #include "io/peers/timeloop/directive.h"
 #include "io/text/yaml.h"
 
-// The readers of a Timeloop file's sections.
 namespace tilewright::timeloop {
 
 // The `ERT` section: each component's price for each action.
@@ -60,5 +62,12 @@ void restrict_holdings(const std::vector<Directive>& directives, const Layer* la
 
 Constraints to_constraints(const std::vector<Directive>& directives, const Layer* layer,
                            const Architecture& chip, Notices& notices);
+
+// Whether a line starts with template code, such as `{{include_text('base.yaml')}}`.
+bool is_template(std::string_view text);
+
+// The document with the files that it includes pasted in. Every value keeps its own file and line.
+// Throws BadInput for any other template code.
+const YamlFile& expand(const Document& document);
 
 }  // namespace tilewright::timeloop

@@ -1,10 +1,9 @@
-#include "io/peers/timeloop/template.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <regex>
 
+#include "io/peers/timeloop/sections.h"
 #include "io/text/file.h"
 
 namespace tilewright::timeloop {

@@ -7,7 +7,6 @@
 
 #include "io/one_layer.h"
 #include "io/peers/timeloop/sections.h"
-#include "io/peers/timeloop/template.h"
 #include "model/traffic/traffic.h"
 #include "model/validity.h"
 
