@@ -69,7 +69,9 @@ def real_models() -> Iterator[list[str]]:
     for listing in shared_files("peers/onnx/macs.json"):
         for name, model in json.loads(listing.read_text()).items():
             inputs = model["inputs"].items() if model["symbolic_dims"] else []
-            shapes = [f"--shape={key}={'x'.join(map(str, shape))}" for key, shape in inputs if shape]
+            shapes = [
+                f"--shape={key}={'x'.join(map(str, shape))}" for key, shape in inputs if shape
+            ]
             yield [str(listing.parent / name), *shapes]
     yield from ([str(path)] for path in shared_files("peers/tflite*/*.tflite"))
 
