@@ -23,7 +23,8 @@ def pinned_loops(rng: random.Random, layers: list[Any]) -> dict[str, Any]:
     entries = []
     for layer in layers:
         sizes = {name: size for name, size in layer["sizes"].items() if size > 1}
-        names = rng.sample(sorted(sizes), min(2, len(sizes)))
+        free = sorted(sizes.keys() - set(layer["sequential"]))  # The others stand outermost.
+        names = rng.sample(free, min(2, len(free)))
         factors = [rng.choice(("any", rng.randint(2, min(12, sizes[name])))) for name in names]
         nest = [{"for": {name: factor}} for name, factor in zip(names, factors, strict=True)]
         entries.append({"layer": layer["name"], "nest": nest})
