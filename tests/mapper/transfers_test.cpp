@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "mapper/mapper.h"
+#include "support/effort.h"
 #include "support/random_problem.h"
 
 namespace tilewright {
@@ -50,7 +51,8 @@ TEST(Transfers, TheMappingIsTheSameOnAnyNumberOfThreads) {
 // A pinned loop of 1 leaves the space as it is, but keeps the search off the lattice.
 TEST(Transfers, TheLatticeAgreesWithTheSearchOverChains) {
   int compared = 0;
-  for (std::uint64_t seed = 100; seed < 130; ++seed) {
+  const int cases = at_effort(30);
+  for (int seed = 100; seed < 100 + cases; ++seed) {
     MapRequest request = timed_by_ports(seed);
     const MapOptions options{.objective = Objective::energy, .time_limit = 600};
     const auto on_lattice = map(request, options);
@@ -62,7 +64,7 @@ TEST(Transfers, TheLatticeAgreesWithTheSearchOverChains) {
         << describe(request.problem, on_lattice->nest);
     ++compared;
   }
-  EXPECT_GT(compared, 15);
+  EXPECT_GT(compared, cases / 2);
 }
 
 // Many unrollings above memories of a few elements.
@@ -97,7 +99,8 @@ MapRequest with_small_memories(std::uint64_t seed) {
 // The pinned loop also does without the bound on reuse.
 TEST(Transfers, TheBoundOnReuseCutsOffNoOptimum) {
   int compared = 0;
-  for (std::uint64_t seed = 0; seed < 120; ++seed) {
+  const int cases = at_effort(120);
+  for (int seed = 0; seed < cases; ++seed) {
     MapRequest request = with_small_memories(seed);
     const MapOptions options{.objective = seed % 4 == 0 ? Objective::edp : Objective::energy,
                              .threads = 1,
@@ -109,7 +112,7 @@ TEST(Transfers, TheBoundOnReuseCutsOffNoOptimum) {
         << "seed " << seed << describe(request.problem, bounded->nest);
     ++compared;
   }
-  EXPECT_GT(compared, 60);
+  EXPECT_GT(compared, cases / 2);
 }
 
 }  // namespace
