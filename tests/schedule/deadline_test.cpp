@@ -13,6 +13,7 @@
 #include "commands/schedule.h"
 #include "core/base/duration.h"
 #include "model/link/link_prices.h"
+#include "support/effort.h"
 #include "support/random_problem.h"
 
 namespace tilewright::testing {
@@ -134,7 +135,7 @@ TEST_F(Deadlines, MapsLieBetweenTheirBoundAndBruteForce) {
   int cases = 0;
   int proofs = 0;
   int optima = 0;
-  for (int seed = 0; seed < 12; ++seed) {
+  for (int seed = 0; seed < at_effort(12); ++seed) {
     SCOPED_TRACE(seed);
     const Job job = random_job(seed, 3, 4);
     Front front{{}};
@@ -160,6 +161,7 @@ TEST_F(Deadlines, MapsLieBetweenTheirBoundAndBruteForce) {
                 HasSubstr(fmt::format("least possible time is {} cycles",
                                       std::ceil(front[0].cycles - 1e-9))));
   }
+  if (cut_short()) return;
   EXPECT_GT(proofs, 24);
   EXPECT_GT(optima, proofs);
   EXPECT_GT(cases, optima);

@@ -15,6 +15,7 @@ struct Need {
 };
 
 bool can_cut(const Step& step, int axis) {
+  if (axis == kNone) return false;  // No later step of the group reads its output.
   const Index& index = step.layer.output().indices[axis];
   if (!step.accesses[0].aligned || !is_plain(index)) return false;
   const Dimension& dimension = step.layer.dimensions[index.terms[0].dimension];
