@@ -228,7 +228,7 @@ Assessment map_within(const Assignment& assignment) {
 // that of least energy.
 Assessment schedule_within(const Assignment& assignment) {
   const double limit = assignment.candidate.envelope.cycles;
-  const Assessment frugal = schedule_all(assignment, Objective::energy);
+  Assessment frugal = schedule_all(assignment, Objective::energy);
   if (!exceeds(frugal.total.cycles, limit)) return frugal;
   Assessment best = schedule_all(assignment, Objective::cycles);
   const bool cut_off = frugal.cut_off || best.cut_off;

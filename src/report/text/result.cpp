@@ -121,7 +121,7 @@ std::string fusion_note(const Result& result, const Totals& total) {
 
 std::string rate_text(double runs, std::optional<Count> batch) {
   if (!batch) return format_number(runs) + " runs of these layers per second";
-  const std::string inferences =
+  std::string inferences =
       format_number(runs * static_cast<double>(*batch)) + " inferences per second";
   if (*batch == 1) return inferences;
   return fmt::format("{} runs per second, or {} in batches of {}", format_number(runs), inferences,
