@@ -15,9 +15,11 @@ struct Need {
 };
 
 bool can_cut(const Step& step, int axis) {
-  if (axis == kNone) return false;  // No later step of the group reads its output.
-  const Index& index = step.layer.output().indices[axis];
-  if (!step.accesses[0].aligned || !is_plain(index)) return false;
+  // The output has the value's axes only if it is aligned.
+  const std::vector<Index>& indices = step.layer.output().indices;
+  if (axis == kNone || axis >= std::ssize(indices) || !step.accesses[0].aligned) return false;
+  const Index& index = indices[axis];
+  if (!is_plain(index)) return false;
   const Dimension& dimension = step.layer.dimensions[index.terms[0].dimension];
   return !dimension.sequential && dimension.size == step.accesses[0].shape[axis];
 }
