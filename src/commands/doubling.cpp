@@ -4,6 +4,7 @@
 
 #include "commands/job/totals.h"
 #include "core/base/stopwatch.h"
+#include "model/link/link_rules.h"
 #include "model/validity.h"
 
 namespace tilewright {
@@ -77,7 +78,7 @@ Result map_with_finding(const Job& job, const Selection& selection, const MapOpt
     const Job changed = on_chip(job, chip);
     // Under `ports` timing, a search with a budget would spend it all. It gets the first one's
     // effort.
-    const bool fixed_effort = !options.time_limit && chip.assume.timing == TimingModel::ports;
+    const bool fixed_effort = !options.time_limit && has_port_timing(chip);
     MapOptions brief = fixed_effort ? options : drawing_on(budget, options);
     brief.progress = nullptr;
     Notices repeated;
