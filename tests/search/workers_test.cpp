@@ -38,11 +38,18 @@ extern "C" const char* __tsan_default_options() { return "halt_on_error=1"; }
 // If workers were serialised, or reports were hidden, every other test would pass in vain.
 TEST(WorkersDeathTest, ThreadSanitizerFindsARaceBetweenThem) {
   const auto race = [] {
+    // ThreadSanitizer can miss two writes at one instant. So the workers take turns, through
+    // relaxed atomics, which it does not count as synchronisation.
+    constexpr auto kRelaxed = std::memory_order_relaxed;
     std::atomic<int> started = 0;
-    int unguarded = 0;
+    std::atomic<int> written = 0;
+    volatile int unguarded = 0;
     run_workers(2, Waiting::stays, [&] {
-      for (++started; started < 2;) continue;
-      for (int i = 0; i < 100'000; ++i) ++unguarded;
+      const int turn = started.fetch_add(1, kRelaxed);
+      while (started.load(kRelaxed) < 2 || written.load(kRelaxed) < turn) continue;
+      unguarded = turn;
+      written.fetch_add(1, kRelaxed);
+      while (written.load(kRelaxed) < 2) continue;
     });
   };
   EXPECT_DEATH(race(), "ThreadSanitizer: data race");
