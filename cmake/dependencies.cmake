@@ -8,8 +8,8 @@ function(require_found variable what package)
   endif()
 endfunction()
 
+find_package(Threads REQUIRED)
 find_package(fmt 9 QUIET)
-find_package(TBB QUIET)
 find_package(yaml-cpp QUIET)
 find_package(nlohmann_json 3.11 QUIET)
 find_package(CLI11 2.1 QUIET)
@@ -44,7 +44,6 @@ block()
   set(packages "")
   foreach(row
       "fmt_FOUND;fmt 9;libfmt-dev"
-      "TBB_FOUND;oneTBB;libtbb-dev"
       "yaml-cpp_FOUND;yaml-cpp;libyaml-cpp-dev"
       "nlohmann_json_FOUND;nlohmann-json 3.11;nlohmann-json3-dev"
       "CLI11_FOUND;CLI11 2.1;libcli11-dev"

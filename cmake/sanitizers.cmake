@@ -1,5 +1,5 @@
 # Builds with sanitizers, which CMakePresets.json sets up.
-option(TILEWRIGHT_RACES "Build for ThreadSanitizer, with plain threads in place of oneTBB" OFF)
+option(TILEWRIGHT_RACES "Build for ThreadSanitizer, with three threads that start at once" OFF)
 option(TILEWRIGHT_PRECOMPILE "Precompile common headers, which halves such a build with Clang" OFF)
 
 # tilewright_precompile(TARGET KIND)

@@ -9,7 +9,8 @@ add_library(Tilewright::tilewright ALIAS tilewright_api)
 target_include_directories(tilewright_api PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(tilewright_api PUBLIC cxx_std_17)
 target_link_libraries(tilewright_api PRIVATE tilewright_commands tilewright_options fmt::fmt)
-target_link_options(tilewright_api PRIVATE
+# The workers' threads last as long as the process, so their code must not be unloaded.
+target_link_options(tilewright_api PRIVATE LINKER:-z,nodelete
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(tilewright_api PROPERTIES
   OUTPUT_NAME tilewright EXPORT_NAME tilewright

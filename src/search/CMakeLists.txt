@@ -1,5 +1,4 @@
+tilewright_module(search USES core LIBRARIES Threads::Threads)
 if(TILEWRIGHT_RACES)
-  tilewright_module(search EXCEPT pooled_threads.cpp USES core)
-else()
-  tilewright_module(search EXCEPT plain_threads.cpp USES core LIBRARIES TBB::tbb)
+  set_source_files_properties(threads.cpp PROPERTIES COMPILE_DEFINITIONS TILEWRIGHT_RACES)
 endif()

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "core/base/stopwatch.h"
+#include "search/threads.h"
 
 namespace tilewright {
 
@@ -42,7 +43,7 @@ class Budget {
 
   // For a search on several threads. These three and all below may be called from any.
   void charge(std::int64_t work) {
-    if (whole_ != nullptr) whole_->charge(work);
+    whole_ != nullptr ? whole_->charge(work) : start_threads_if_due();
     spent_.fetch_add(work, std::memory_order_relaxed);
   }
   bool over() const { return stopped() || left() == 0; }

@@ -75,7 +75,7 @@ def test_the_cmake_package(folder: Path) -> None:
 
 
 def test_missing_libraries_are_named_together() -> None:
-    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("TBB", "yaml-cpp")]
+    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("fmt", "yaml-cpp")]
     done = subprocess.run(["cmake", "-S", ROOT, "-B", ".", *hidden], capture_output=True, text=True)
     assert done.returncode != 0
-    assert "apt-get install libtbb-dev libyaml-cpp-dev" in done.stderr
+    assert "apt-get install libfmt-dev libyaml-cpp-dev" in done.stderr

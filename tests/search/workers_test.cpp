@@ -1,8 +1,11 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <cstdlib>
 #include <stdexcept>
+#include <thread>
 
+#include "search/budget.h"
 #include "search/threads.h"
 
 namespace tilewright {
@@ -32,7 +35,26 @@ TEST(Workers, PassOnAnException) {
   EXPECT_THROW(limit_threads(0, fail), std::range_error);
 }
 
-#ifdef TILEWRIGHT_RACES
+#ifndef TILEWRIGHT_RACES  // ThreadSanitizer allows no new thread after such a fork.
+// Returns once every thread runs a worker, which does nothing but charge a budget.
+void gather_all_threads() {
+  const int threads = usable_threads();
+  Budget budget(std::nullopt, kDefaultWork, nullptr);
+  std::atomic<int> begun = 0;
+  run_workers(threads, Waiting::stays, [&] {
+    for (++begun; begun < threads; std::this_thread::yield()) budget.charge(1);
+  });
+}
+
+TEST(WorkersDeathTest, TheChildOfAForkGetsThreadsOfItsOwnAndCanExit) {
+  gather_all_threads();
+  const auto child = [] {
+    gather_all_threads();
+    std::exit(0);
+  };
+  EXPECT_EXIT(child(), ::testing::ExitedWithCode(0), "");
+}
+#else
 extern "C" const char* __tsan_default_options() { return "halt_on_error=1"; }
 
 // If workers were serialised, or reports were hidden, every other test would pass in vain.
@@ -52,6 +74,7 @@ TEST(WorkersDeathTest, ThreadSanitizerFindsARaceBetweenThem) {
       while (written.load(kRelaxed) < 2) continue;
     });
   };
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // The pool may have its threads already.
   EXPECT_DEATH(race(), "ThreadSanitizer: data race");
 }
 #endif
