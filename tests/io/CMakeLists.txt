@@ -1,4 +1,4 @@
-tilewright_test(io tilewright_io tilewright_calibrate nlohmann_json::nlohmann_json)
+tilewright_test(io tilewright_io tilewright_calibrate nlohmann_json::nlohmann_json yaml-cpp)
 
 foreach(format onnx tflite peers peers/zigzag)
   add_subdirectory(${format})

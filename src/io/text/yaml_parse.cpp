@@ -1,5 +1,5 @@
-// The only file that sees yaml-cpp. Building our own tree from its events is several times faster
-// than its nodes, and lets the limits stop a file as soon as it passes one.
+// Building our own tree from yaml-cpp's events is several times faster than its nodes, and lets the
+// limits stop a file as soon as it passes one.
 #include <fmt/format.h>
 #include <yaml-cpp/emitter.h>
 #include <yaml-cpp/eventhandler.h>
@@ -15,6 +15,7 @@
 
 #include "core/base/text.h"
 #include "io/text/file.h"
+#include "io/text/simple_yaml.h"
 #include "io/text/yaml.h"
 
 namespace tilewright {
@@ -278,6 +279,15 @@ const char* remedy_for(std::string_view text, const std::string& message) {
   return "check brackets, quotes and indentation, and that the file is whole";
 }
 
+std::optional<YamlFile> parse_if_simple(std::string_view text, YamlBuilder builder) {
+  try {
+    if (parse_simple_yaml(text, builder)) return builder.take();
+  } catch (const BadInput&) {
+    // The value at fault may go on in a way that only yaml-cpp reads.
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 YamlFile parse_yaml(std::string_view text, const std::string& file,
@@ -292,6 +302,7 @@ YamlFile parse_yaml(std::string_view text, const std::string& file,
   if (lines.find('\n') == std::string::npos) std::ranges::replace(lines, '\r', '\n');
   YamlBuilder builder{file, origins};
   check_bulk(lines, builder);
+  if (auto simple = parse_if_simple(lines, {file, origins})) return std::move(*simple);
   std::istringstream stream{std::move(lines)};
   try {
     YAML::Parser parser{stream};
