@@ -1,5 +1,6 @@
 include(${CMAKE_CURRENT_LIST_DIR}/module_order.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/sanitizers.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/static_command.cmake)
 
 # Compiler settings that every target of the project shares.
 add_library(tilewright_options INTERFACE)
@@ -7,10 +8,6 @@ target_compile_options(tilewright_options INTERFACE
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers -fno-semantic-interposition)
 
 set(TILEWRIGHT_LIGHT_FLAGS -O1 CACHE STRING "Optimisation of the modules off the hot paths")
-
-# True where a program is linked. Debian's static archives start a program sooner, but cannot go
-# into a shared library.
-set(for_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
 
 # tilewright_module(NAME [LIGHT] [SOURCES files... | EXCEPT files...] [USES modules...]
 #                   [LIBRARIES targets...])
@@ -29,7 +26,7 @@ function(tilewright_module name)
   target_include_directories(tilewright_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   list(TRANSFORM ARG_USES PREPEND tilewright_)
   target_link_libraries(tilewright_${name}
-    PUBLIC ${ARG_USES} PRIVATE fmt::fmt tilewright_options ${ARG_LIBRARIES})
+    PUBLIC ${ARG_USES} PRIVATE $<$<NOT:${for_static}>:fmt::fmt> tilewright_options ${ARG_LIBRARIES})
   if(ARG_LIGHT)
     target_compile_options(tilewright_${name} PRIVATE $<$<CONFIG:Release>:${TILEWRIGHT_LIGHT_FLAGS}>)
     tilewright_precompile(tilewright_${name} light)
