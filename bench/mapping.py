@@ -1,14 +1,17 @@
 """Whole networks through `map`, on two threads."""
 
 import statistics
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import Row, Run, measure, run_once
+from measure import Row, Run, measure, proof_of, run_once, write_network
+from planning import shared_files
 
 OBJECTIVES = ("energy", "cycles", "edp")
 MOST_MB = 100
 LEAST_SPEEDUP = 1.7
+START_UP_SECONDS = 0.0015
 
 
 def map_rows(network: str, chip: str, most_seconds: float | None, *flags: str) -> Iterator[Row]:
@@ -16,13 +19,11 @@ def map_rows(network: str, chip: str, most_seconds: float | None, *flags: str) -
     for objective in OBJECTIVES:
         arguments = ("--arch", chip, "--objective", objective, "--threads", "2", *flags)
         run = measure("map", network, *arguments)
-        proofs = [layer["search"]["proven"] for layer in run.result["layers"]]
-        quality = f"{sum(proofs)}/{len(proofs)} proven"
-        if not all(proofs):
-            gap = run.result["total"]["search"]["gap"]
-            quality += ", no bound" if gap is None else f", gap {gap:.3%}"
+        proven = all(layer["search"]["proven"] for layer in run.result["layers"])
         case = f"{network} {Path(chip).stem} {objective}"
-        yield Row(case, run, quality, most_seconds, MOST_MB, all(proofs) or most_seconds is None)
+        yield Row(
+            case, run, proof_of(run)[0], most_seconds, MOST_MB, proven or most_seconds is None
+        )
 
 
 def fixed_unrolling() -> Iterator[Row]:
@@ -43,6 +44,33 @@ def even_mappings() -> Iterator[Row]:
 
 def hard_case() -> Iterator[Row]:
     yield from map_rows("resnet18", "bench/no_bypass.yaml", None)
+
+
+def nearly_proven(case: str, run: Run) -> Row:
+    """A case of the depth-first driver. Beside a baseline, it may take a quarter of that's time."""
+    quality, gap = proof_of(run)
+    met = gap <= 0.01
+    if baseline := run.baseline:
+        change = run.result["total"]["energy_pj"] / baseline.result["total"]["energy_pj"] - 1
+        quality += f"; baseline {proof_of(baseline)[0]}; energy {change:+.3%}"
+        met = met and run.cpu_s <= baseline.cpu_s / 4
+    return Row(case, run, quality, 10, 500, met)
+
+
+def interstellar() -> Iterator[Row]:
+    for chip in shared_files("peers/interstellar/arch/3_level_mem_baseline_asic.json"):
+        run = run_once(["map", "resnet18", "--arch", str(chip), "--objective", "energy"])
+        yield nearly_proven("resnet18 on Interstellar's baseline", run)
+
+
+def start_up() -> Iterator[Row]:
+    """One small product, whose time is mostly that of any run."""
+    layer = {"name": "product", "einsum": "O[m,n] += W[m,k] * I[k,n]"}
+    with tempfile.TemporaryDirectory() as folder:
+        layers = [layer | {"sizes": {"m": 512, "k": 256, "n": 256}}]
+        run = measure("map", write_network(Path(folder) / "one.yaml", layers), "--arch", "gemmini")
+    quality = f"{1000 * run.cpu_s:.2f} ms of {1000 * START_UP_SECONDS:g}"
+    yield Row("one product gemmini", run, quality, quality_met=run.cpu_s <= START_UP_SECONDS)
 
 
 def two_threads() -> Iterator[Row]:

@@ -1,6 +1,12 @@
-"""Times whole runs of the command, and prints each figure beside its target."""
+"""Times whole runs of the command, and prints each figure beside its target.
+
+TILEWRIGHT_BASELINE names another build of the command. It then runs every case too, in turns with
+ours, and each row ends with its figures.
+"""
 
 import json
+import math
+import os
 import resource
 import statistics
 import subprocess
@@ -13,8 +19,9 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = ROOT / "build" / "tilewright"
-MOST_RUNS = 5
-ENOUGH_SECONDS = 2.0
+BASELINE = os.environ.get("TILEWRIGHT_BASELINE")
+# A case runs again while it is below both figures of a pair: so many runs, and so many seconds.
+REPEATS = ((5, 2.0), (201, 0.5))
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,7 @@ class Run:
     cpu_s: float
     peak_mb: float
     result: Any  # What the command printed with --json.
+    baseline: "Run | None" = None
 
 
 @dataclass(frozen=True)
@@ -61,32 +69,66 @@ def ask(
     return done.stdout, children_cpu_s() - before
 
 
-def timed(arguments: Sequence[str], parent: Sequence[str] = ()) -> Run:
-    start = time.perf_counter()
-    text, cpu_s = ask([*parent, COMMAND, *arguments, "--json"])
-    return Run(time.perf_counter() - start, cpu_s, 0, json.loads(text))
+def timed(command: Sequence[str | Path]) -> tuple[Run, bytes]:
+    """Its times, and what it printed. That goes to memory, since a pipe would make it wait."""
+    with open(os.memfd_create("output"), "rb") as output, tempfile.TemporaryFile() as errors:
+        before, start = children_cpu_s(), time.perf_counter()
+        # Python starts it with vfork, so no copy of Python is charged to it.
+        done = subprocess.run(command, cwd=ROOT, stdout=output, stderr=errors, check=False)
+        run = Run(time.perf_counter() - start, children_cpu_s() - before, 0, None)
+        if done.returncode != 0:
+            errors.seek(0)
+            cause = errors.read().decode(errors="replace")[-2000:]
+            raise SystemExit(f"{' '.join(map(str, command))} failed:\n{cause}")
+        output.seek(0)
+        return run, output.read()
+
+
+def first_run(command: Sequence[str | Path]) -> Run:
+    # A child's peak memory starts from its parent's, so the parent is GNU time and not Python.
+    with tempfile.NamedTemporaryFile("r") as peak_kib:
+        run, text = timed(["time", "-f", "%M", "-o", peak_kib.name, *command])
+        return replace(run, peak_mb=int(peak_kib.read()) * 1024 / 1e6, result=json.loads(text))
 
 
 def run_once(arguments: Sequence[str]) -> Run:
-    # A child's peak memory starts from its parent's, so the parent is GNU time and not Python.
-    with tempfile.NamedTemporaryFile("r") as peak_kib:
-        run = timed(arguments, ["time", "-f", "%M", "-o", peak_kib.name])
-        return replace(run, peak_mb=int(peak_kib.read()) * 1024 / 1e6)
+    """Its times include about a millisecond of GNU time's."""
+    run = first_run([COMMAND, *arguments, "--json"])
+    return replace(run, baseline=first_run([BASELINE, *arguments, "--json"])) if BASELINE else run
+
+
+def with_medians(first: Run, repeats: Sequence[Run]) -> Run:
+    return replace(
+        first,
+        wall_s=statistics.median(run.wall_s for run in repeats or [first]),
+        cpu_s=statistics.median(run.cpu_s for run in repeats or [first]),
+    )
 
 
 def measure(*arguments: str) -> Run:
-    """The median times of a few runs; of one, where it is long.
+    """The first run gives the result and the peak, and the times too where it is long.
 
-    Only the first finds the peak, since GNU time adds a millisecond of its own.
+    Otherwise they are the medians of further runs, without GNU time.
     """
-    runs = [run_once(arguments)]
-    while len(runs) < MOST_RUNS and sum(run.wall_s for run in runs) < ENOUGH_SECONDS:
-        runs.append(timed(arguments))
-    return replace(
-        runs[0],
-        wall_s=statistics.median(run.wall_s for run in runs),
-        cpu_s=statistics.median(run.cpu_s for run in runs),
-    )
+    first = run_once(arguments)
+    ours: list[Run] = []
+    baseline: list[Run] = []
+    seconds = first.wall_s
+    while any(len(ours) < runs and seconds < enough for runs, enough in REPEATS):
+        ours.append(timed([COMMAND, *arguments, "--json"])[0])
+        seconds += ours[-1].wall_s
+        if BASELINE:
+            baseline.append(timed([BASELINE, *arguments, "--json"])[0])
+    run = with_medians(first, ours)
+    return replace(run, baseline=with_medians(first.baseline, baseline)) if first.baseline else run
+
+
+def proof_of(run: Run) -> tuple[str, float]:
+    """The layers proven, and the gap in total."""
+    proofs = [layer["search"]["proven"] for layer in run.result["layers"]]
+    gap = 0.0 if all(proofs) else run.result["total"]["search"]["gap"]
+    gap = math.inf if gap is None else gap
+    return f"{sum(proofs)}/{len(proofs)} proven" + (f", gap {gap:.2%}" if gap else ""), gap
 
 
 def write_network(path: Path, layers: Sequence[dict[str, Any]], **more: Any) -> str:
@@ -94,19 +136,24 @@ def write_network(path: Path, layers: Sequence[dict[str, Any]], **more: Any) -> 
     return str(path)
 
 
-LINE = "{:<36} {:>7} {:>7} {:>7} {:>8} {:>7}  {:<28} {}"
+LINE = "{:<36} {:>7} {:>7} {:>8} {:>8} {:>7}  {:<28} {}"
 HEADER = LINE.format("case", "wall s", "target", "CPU s", "peak MB", "target", "answer", "")
 
 
 def format_row(row: Row) -> str:
-    misses = row.misses()
+    remarks = [f"MISSED: {', '.join(misses)}"] if (misses := row.misses()) else []
+    if baseline := row.run.baseline:
+        ratio = baseline.cpu_s / row.run.cpu_s
+        remarks.append(
+            f"[baseline {baseline.cpu_s:.5f} s, {ratio:.2f}x; {baseline.peak_mb:.1f} MB]"
+        )
     return LINE.format(
         row.case,
         f"{row.run.wall_s:.3f}",
         "-" if row.most_seconds is None else f"{row.most_seconds:g}",
-        f"{row.run.cpu_s:.3f}",
+        f"{row.run.cpu_s:.5f}",
         f"{row.run.peak_mb:.1f}",
         "-" if row.most_mb is None else f"{row.most_mb:g}",
         row.quality,
-        f"MISSED: {', '.join(misses)}" if misses else "",
+        " ".join(remarks),
     ).rstrip()

@@ -20,6 +20,8 @@ SUITES: dict[str, Callable[[], Iterator[Row]]] = {
     "free": mapping.free_unrolling,
     "even": mapping.even_mappings,
     "hard": mapping.hard_case,
+    "interstellar": mapping.interstellar,
+    "start-up": mapping.start_up,
     "threads": mapping.two_threads,
     "tail": random_pairs.tail,
     "constraints": constraints.never_better,

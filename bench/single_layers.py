@@ -40,6 +40,7 @@ ACCELFORGE_CASES: dict[str, Sizes] = {
 # By the number of dimensions.
 FACTORFLOW_EINSUMS = {3: "O[M,N] += W[M,K] * I[K,N]", 6: "O[M,P,Q] += W[M,C,R,S] * I[C,P+R,Q+S]"}
 ACCELFORGE_EINSUMS = {3: "O[t,k] += W[k,c] * I[t,c]", 6: "O[k,p,q] += W[k,c,r,s] * I[c,p+r,q+s]"}
+LEAST_RATIO = 1000  # Of CPU times, as a geometric mean.
 ROUNDING = 1e-6  # AccelForge adds in single precision.
 
 
@@ -51,22 +52,26 @@ class Race:
     gain: float  # Above 1 where our answer is the better one.
 
 
-def rows(races: Iterable[Race], least_ratio: int) -> Iterator[Row]:
-    """Each case is held to the target. The last row sums them up."""
-    ratios, ours_s, theirs_s = [], 0.0, 0.0
+def rows(races: Iterable[Race]) -> Iterator[Row]:
+    """No answer may be worse. The last row sums the cases up, and is held to the ratio."""
+    ratios, baseline_ratios, ours_s, theirs_s = [], [], 0.0, 0.0
     for race in races:
         ratios.append(race.their_cpu_s / race.ours.cpu_s)
+        if race.ours.baseline:
+            baseline_ratios.append(race.their_cpu_s / race.ours.baseline.cpu_s)
         ours_s, theirs_s = ours_s + race.ours.cpu_s, theirs_s + race.their_cpu_s
         proven = race.ours.result["total"]["search"]["proven"]
         quality = (
-            f"{ratios[-1]:,.0f}x of {least_ratio}x ({race.their_cpu_s:.1f} s); "
+            f"{ratios[-1]:,.0f}x ({race.their_cpu_s:.1f} s); "
             f"{race.gain:.4f}x as good, {'proven' if proven else 'not proven'}"
         )
-        met = ratios[-1] >= least_ratio and race.gain >= 1 - ROUNDING
-        yield Row(race.case, race.ours, quality, quality_met=met)
+        yield Row(race.case, race.ours, quality, quality_met=race.gain >= 1 - ROUNDING)
     typical = statistics.geometric_mean(ratios)
-    quality = f"{theirs_s / ours_s:,.0f}x in total; geometric mean {typical:,.0f}x"
-    yield Row("all of them", Run(0, ours_s, 0, None), quality, quality_met=typical >= least_ratio)
+    quality = f"geometric mean {typical:,.0f}x of {LEAST_RATIO:,}x"
+    if baseline_ratios:
+        quality += f", baseline {statistics.geometric_mean(baseline_ratios):,.0f}x"
+    quality += f"; {theirs_s / ours_s:,.0f}x in total"
+    yield Row("all of them", Run(0, ours_s, 0, None), quality, quality_met=typical >= LEAST_RATIO)
 
 
 def map_layer(folder: str, einsum: str, sizes: Sizes, chip: Path, objective: str) -> Run:
@@ -98,13 +103,13 @@ def race_accelforge(python: str, layer: str, sizes: Sizes) -> Race:
 
 def beside_factorflow() -> Iterator[Row]:
     if checkout := os.environ.get("FACTORFLOW"):
-        yield from rows((race_factorflow(checkout, *case) for case in FACTORFLOW_CASES), 300)
+        yield from rows(race_factorflow(checkout, *case) for case in FACTORFLOW_CASES)
     else:
         print("skipped: set FACTORFLOW to a checkout of FactorFlow at e17cb43")
 
 
 def beside_accelforge() -> Iterator[Row]:
     if python := os.environ.get("ACCELFORGE_PYTHON"):
-        yield from rows((race_accelforge(python, *case) for case in ACCELFORGE_CASES.items()), 100)
+        yield from rows(race_accelforge(python, *case) for case in ACCELFORGE_CASES.items())
     else:
         print("skipped: set ACCELFORGE_PYTHON to a Python that has accelforge 1.0.467")

@@ -3,6 +3,8 @@ version: 1
 name: tpu_v4i
 clock_mhz: 1050
 precision: {accumulator: 8}
+# In AccelForge, each core that shares a reduction starts its sums from zero, and reads none.
+assume: {partial_sums_to_all: true}
 levels:
   - {memory: main, width: 1, read_pj: 7.03, write_pj: 7.03, bandwidth: 614 GB/s}
   - {memory: global, size: 128 MiB, width: 1, read_pj: 1.88, write_pj: 2.36,

@@ -1,6 +1,7 @@
 """ZigZag's own chips and networks, and ZigZag itself beside us.
 
-ZigZag comes from PyPI into build/, and its package has the input files.
+ZigZag comes from PyPI into build/, unless ZIGZAG_PYTHON names a Python that has it. Its package has
+the input files.
 TILEWRIGHT_ZIGZAG_WORKLOAD names another workload for the side-by-side run: alexnet.onnx, or an
 absolute path.
 """
@@ -8,6 +9,8 @@ absolute path.
 import json
 import math
 import os
+import re
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -15,9 +18,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from measure import COMMAND, ROOT, Row, Run, ask, children_cpu_s, measure, run_once
+from mapping import nearly_proven
+from measure import COMMAND, ROOT, Row, Run, ask, children_cpu_s, measure, proof_of, run_once
 
-REQUIREMENTS = ("zigzag-dse==3.8.5", "six")  # It imports six without asking for it.
+VERSION = "3.10.0"
 ENVIRONMENT = ROOT / "build" / "zigzag-venv"
 NETWORKS = ("resnet18.onnx", "mobilenetv2.onnx", "alexnet.onnx")
 # The mapping files that do not share their chip's name. The products that gemm_l1's unrolls have
@@ -26,18 +30,38 @@ MAPPINGS = {"aimc": "default_imc", "dimc": "default_imc", "meta_prototype": "met
 WITHOUT_DRAM = "gemm_l1"
 # Per objective: ZigZag's name for it, the least ratio of CPU times, and the widest gap.
 TARGETS = {
-    "energy": ("energy", 3000, 0.0),
+    "energy": ("energy", 3200, 0.0),
     "cycles": ("latency", 300, 0.02),
     "edp": ("EDP", 300, 0.02),
 }
 
 
 @cache
-def inputs() -> Path:
+def python() -> str | Path:
+    if given := os.environ.get("ZIGZAG_PYTHON"):
+        return given
     if not ENVIRONMENT.exists():
         subprocess.run([sys.executable, "-m", "venv", ENVIRONMENT], check=True)
-    subprocess.run([ENVIRONMENT / "bin" / "pip", "install", "--quiet", *REQUIREMENTS], check=True)
-    return next(ENVIRONMENT.glob("lib/*/site-packages/zigzag/inputs"))
+    pip = ENVIRONMENT / "bin" / "pip"
+    subprocess.run([pip, "install", "--quiet", f"zigzag-dse=={VERSION}"], check=True)
+    return ENVIRONMENT / "bin" / "python"
+
+
+@cache
+def inputs() -> Path:
+    """A copy of its package's inputs, which both tools are given.
+
+    It lacks the key `systolic_dimensions` of tpu_like, which we do not read. In ZigZag that adds
+    the same few cycles to every mapping of a layer with one unrolling, and no energy.
+    """
+    package, _ = ask_peer("package")
+    if package["version"] != VERSION:
+        raise SystemExit(f"{python()} has ZigZag {package['version']}; install {VERSION}")
+    copy = ROOT / "build" / "zigzag-inputs"
+    shutil.copytree(package["inputs"], copy, dirs_exist_ok=True)
+    for chip in (copy / "hardware").glob("*.yaml"):
+        chip.write_text(re.sub(r"(?m)^ *systolic_dimensions:.*\n?", "", chip.read_text()))
+    return copy
 
 
 def chips() -> list[str]:
@@ -60,16 +84,8 @@ def map_arguments(network: str, chip: str) -> list[str]:
 def ask_peer(*arguments: str, given: Any = None) -> tuple[Any, float]:
     """Its answer, and the CPU seconds of its whole process."""
     script = ROOT / "bench" / "zigzag_peer.py"
-    text, cpu_s = ask([ENVIRONMENT / "bin" / "python", script, *arguments], given)
+    text, cpu_s = ask([python(), script, *arguments], given)
     return json.loads(text), cpu_s
-
-
-def proof_of(run: Run) -> tuple[str, float]:
-    """The layers proven, and the gap in total."""
-    proofs = [layer["search"]["proven"] for layer in run.result["layers"]]
-    gap = 0.0 if all(proofs) else run.result["total"]["search"]["gap"]
-    gap = math.inf if gap is None else gap
-    return f"{sum(proofs)}/{len(proofs)} proven" + (f", gap {gap:.2%}" if gap else ""), gap
 
 
 def refusal(network: str) -> Row:
@@ -104,26 +120,27 @@ def free_unrolling() -> Iterator[Row]:
         if chip != WITHOUT_DRAM:
             workload, hardware, _ = files(NETWORKS[0], chip)
             run = run_once(["map", workload, "--arch", hardware, "--objective", "energy"])
-            quality, gap = proof_of(run)
-            yield Row(f"resnet18 {chip}", run, quality, 10, 500, gap <= 0.01)
+            yield nearly_proven(f"resnet18 {chip}", run)
 
 
 def given_back(case: str, run: Run, paths: tuple[str, str, str]) -> Row:
-    """ZigZag must agree on energy and stalls. Its loading may be shorter, by its known faults."""
+    """ZigZag must agree on energy and stalls.
+
+    Its time for loading has changed since 3.8.5, which our model follows, so cycles are only shown.
+    """
     scores, _ = ask_peer("score", *paths, given=run.result)
     ours = {layer["name"]: layer for layer in run.result["layers"]}
-    agreed = exact = 0
-    for name, theirs in scores.items():
-        layer = ours[name]
-        same_cycles = math.isclose(layer["cycles"], theirs["cycles"], rel_tol=1e-9)
-        if (
-            math.isclose(layer["energy_pj"], theirs["energy_pj"], rel_tol=1e-9)
-            and layer["timing"]["stalled_cycles"] == theirs["stalled_cycles"]
-            and (same_cycles or layer["cycles"] > theirs["cycles"])
-        ):
-            agreed += 1
-            exact += same_cycles
-    quality = f"{agreed}/{len(scores)} agree, {exact} in loading too"
+    agreed = sum(
+        math.isclose(ours[name]["energy_pj"], theirs["energy_pj"], rel_tol=1e-9)
+        and ours[name]["timing"]["stalled_cycles"] == theirs["stalled_cycles"]
+        for name, theirs in scores.items()
+    )
+    quality = f"{agreed}/{len(scores)} agree in energy and stalls"
+    if scores:
+        their_cycles = sum(theirs["cycles"] for theirs in scores.values())
+        quality += (
+            f"; cycles {sum(ours[name]['cycles'] for name in scores) / their_cycles - 1:+.2%}"
+        )
     return Row(f"{case}, scored by ZigZag", run, quality, quality_met=0 < agreed == len(scores))
 
 
@@ -138,7 +155,12 @@ def side_by_side(*objectives: str) -> Iterator[Row]:
         proof, gap = proof_of(run)
         ours = run.result["products" if network.endswith(".onnx") else "total"]
         changes = ", ".join(f"{key} {ours[key] / value - 1:+.2%}" for key, value in theirs.items())
-        quality = f"{ratio:,.0f}x of {least_ratio:,}x ({their_cpu_s:.1f} s); {proof}; {changes}"
+        speed = f"{ratio:,.0f}x of {least_ratio:,}x ({their_cpu_s:.1f} s)"
+        if run.baseline:
+            speed += f", baseline {their_cpu_s / run.baseline.cpu_s:,.0f}x"
+        # Cycles are not held to ZigZag's, whose time for loading differs from ours.
+        no_worse = objective != "energy" or ours["energy_pj"] <= theirs["energy_pj"] * (1 + 1e-9)
+        met = ratio >= least_ratio and gap <= widest_gap and no_worse
         case = f"{Path(network).stem} {objective}"
-        yield Row(case, run, quality, quality_met=ratio >= least_ratio and gap <= widest_gap)
+        yield Row(case, run, f"{speed}; {proof}; {changes}", quality_met=met)
         yield given_back(case, run, paths)

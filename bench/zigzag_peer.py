@@ -1,11 +1,13 @@
 """Runs inside ZigZag's own environment, and prints its answer as JSON.
 
+package                                      its version, and the folder of its input files
 search WORKLOAD HARDWARE MAPPING OBJECTIVE   its best mappings' total energy and cycles
 score  WORKLOAD HARDWARE MAPPING             its figures for the result on standard input
 """
 
 import contextlib
 import importlib
+import importlib.metadata
 import json
 import logging
 import math
@@ -20,6 +22,11 @@ def peer(path: str) -> Any:
     """A name from ZigZag, which only its own environment has."""
     module, name = path.rsplit(".", 1)
     return getattr(importlib.import_module(f"zigzag.{module}"), name)
+
+
+def package() -> dict[str, str]:
+    installed = importlib.metadata.distribution("zigzag-dse")
+    return {"version": installed.version, "inputs": str(installed.locate_file("zigzag/inputs"))}
 
 
 def search(workload: str, hardware: str, mapping: str, objective: str) -> dict[str, float]:
@@ -107,9 +114,10 @@ def score(workload: str, hardware: str, mapping: str) -> dict[str, dict[str, flo
 
 
 def main() -> None:
+    tasks: dict[str, Any] = {"package": package, "search": search, "score": score}
     logging.disable(logging.WARNING)
     with contextlib.redirect_stdout(sys.stderr):
-        answer = search(*sys.argv[2:]) if sys.argv[1] == "search" else score(*sys.argv[2:])
+        answer = tasks[sys.argv[1]](*sys.argv[2:])
     print(json.dumps(answer))
 
 
