@@ -8,13 +8,13 @@ function(require_found variable what package)
   endif()
 endfunction()
 
+find_package(Threads REQUIRED)
 find_package(fmt 9 QUIET)
-find_package(TBB QUIET)
 find_package(yaml-cpp QUIET)
 find_package(nlohmann_json 3.11 QUIET)
 find_package(CLI11 2.1 QUIET)
-find_library(TILEWRIGHT_CMINPACK cminpack)
-find_path(TILEWRIGHT_CMINPACK_INCLUDE cminpack.h PATH_SUFFIXES cminpack-1)
+find_library(TILEWRIGHT_MINPACK minpack)
+find_path(TILEWRIGHT_MINPACK_INCLUDE minpack.h)
 
 # FlatBuffers' package stops with an error of its own where flatc is missing. Its name has two
 # spellings.
@@ -44,12 +44,11 @@ block()
   set(packages "")
   foreach(row
       "fmt_FOUND;fmt 9;libfmt-dev"
-      "TBB_FOUND;oneTBB;libtbb-dev"
       "yaml-cpp_FOUND;yaml-cpp;libyaml-cpp-dev"
       "nlohmann_json_FOUND;nlohmann-json 3.11;nlohmann-json3-dev"
       "CLI11_FOUND;CLI11 2.1;libcli11-dev"
-      "TILEWRIGHT_CMINPACK;C/C++ Minpack;libcminpack-dev"
-      "TILEWRIGHT_CMINPACK_INCLUDE;C/C++ Minpack;libcminpack-dev"
+      "TILEWRIGHT_MINPACK;MINPACK;minpack-dev"
+      "TILEWRIGHT_MINPACK_INCLUDE;MINPACK;minpack-dev"
       "FlatBuffers_FOUND;FlatBuffers with flatc;libflatbuffers-dev flatbuffers-compiler flatbuffers-compiler-dev"
       "Protobuf_FOUND;protobuf;libprotobuf-dev"
       "Protobuf_PROTOC_EXECUTABLE;protoc;protobuf-compiler"

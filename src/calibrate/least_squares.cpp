@@ -1,10 +1,11 @@
 #include "calibrate/least_squares.h"
 
-#include <cminpack.h>
+#include <minpack.h>
 
 #include <algorithm>
 #include <cmath>
 #include <exception>
+#include <utility>
 
 #include "calibrate/accuracy.h"
 
@@ -20,36 +21,39 @@ constexpr int kMostRounds = 6;
 struct Context {
   const Residuals& residuals;
   const std::vector<double>& least_steps;
-  std::exception_ptr error;  // It must not unwind through C.
+  std::exception_ptr error;  // It must not unwind through Fortran.
 };
 
-// MINPACK asks for the residuals with a flag of 1, and then for their slopes with 2.
-int evaluate(void* data, int /*rows*/, int columns, const double* at, double* values,
-             double* slopes, int stride, int flag) {
-  Context& context = *static_cast<Context*>(data);
+// MINPACK passes no data of ours to its callback.
+thread_local Context* current_fit = nullptr;
+
+// MINPACK asks for the residuals with a flag of 1, and then for their slopes with 2. A negative
+// flag ends it.
+void evaluate(int* /*rows*/, int* columns, double* at, double* values, double* slopes, int* stride,
+              int* flag) {
+  Context& context = *current_fit;
   try {
-    std::vector<double> point(at, at + columns);
-    if (flag == 1) std::ranges::copy(context.residuals(point), values);
-    for (int c = 0; flag == 2 && c < columns; ++c, slopes += stride) {
+    std::vector<double> point(at, at + *columns);
+    if (*flag == 1) std::ranges::copy(context.residuals(point), values);
+    for (int c = 0; *flag == 2 && c < *columns; ++c, slopes += *stride) {
       const double step = std::max(kStep * std::max(1.0, std::abs(at[c])), context.least_steps[c]);
       point[c] += step;
       const std::vector<double> moved = context.residuals(point);
       point[c] = at[c];
       for (std::size_t r = 0; r < moved.size(); ++r) slopes[r] = (moved[r] - values[r]) / step;
     }
-    return 0;
   } catch (...) {
     context.error = std::current_exception();
-    return -1;
+    *flag = -1;
   }
 }
 
 std::vector<double> unbounded(const Residuals& residuals, int count, std::vector<double> start,
                               const std::vector<double>& least_steps) {
-  const int n = static_cast<int>(start.size());
+  int n = static_cast<int>(start.size());
   if (n == 0) return start;
   // MINPACK needs as many residuals as coordinates, and those that are added stay zero.
-  const int m = std::max(count, n);
+  int m = std::max(count, n);
   const Residuals padded = [&](const std::vector<double>& point) {
     std::vector<double> values = residuals(point);
     values.resize(m);
@@ -63,13 +67,23 @@ std::vector<double> unbounded(const Residuals& residuals, int count, std::vector
   std::vector<std::vector<double>> work(5, values);
   // The first step is at most this times the length of the start, or this if that is zero.
   const double length = std::sqrt(dot(start, start));
-  const double reach = length > 0 && length < 1 ? 1 / length : 1;
+  // Fortran takes every argument by address.
+  double reach = length > 0 && length < 1 ? 1 / length : 1;
+  double sum_tolerance = kTolerance;
+  double point_tolerance = kTolerance / 100;
+  double slope_tolerance = 0;
+  int most_trials = kMostTrials;
+  int given_weights = 2;
+  int print_every = 0;
+  int verdict = 0;
   int trials = 0;
   int gradients = 0;
-  lmder(evaluate, &context, m, n, start.data(), values.data(), slopes.data(), m, kTolerance,
-        kTolerance / 100, 0, kMostTrials, weights.data(), /*mode=*/2, reach, /*nprint=*/0, &trials,
-        &gradients, pivots.data(), work[0].data(), work[1].data(), work[2].data(), work[3].data(),
-        work[4].data());
+  Context* const outer_fit = std::exchange(current_fit, &context);
+  lmder_(evaluate, &m, &n, start.data(), values.data(), slopes.data(), &m, &sum_tolerance,
+         &point_tolerance, &slope_tolerance, &most_trials, weights.data(), &given_weights, &reach,
+         &print_every, &verdict, &trials, &gradients, pivots.data(), work[0].data(), work[1].data(),
+         work[2].data(), work[3].data(), work[4].data());
+  current_fit = outer_fit;
   if (context.error) std::rethrow_exception(context.error);
   return start;
 }

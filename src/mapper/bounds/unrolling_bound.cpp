@@ -201,6 +201,11 @@ void UnrollingBounder::bound_node(const Measures& fixed, int depth,
       measures.once[i].lower_to(fixed.once[i] * Counts{all_left / per_lane.arrivals,
                                                        all_left / per_lane.down,
                                                        all_left / per_lane.up});
+      // No fewer than no sums return to the instances, so their first writes save at most what the
+      // bound charges for. A price may stand on another count that equals its own.
+      const Counts& least = measures.lower_bounds[i];
+      const double down = std::max(least.down, least.up);
+      measures.once[i].lower_to({std::max(least.arrivals, down), down, kInfinity});
     }
     measures.steps = std::max(
         measures.steps, fixed.steps * std::ceil(open.extreme.points / all_left * (1 - kRounding)));
