@@ -145,6 +145,7 @@ class Machine {
   struct Request {
     Lane* lane;
     bool rises;
+    int operand;
     double due = 0;  // The step by which its next element is wanted.
   };
 
@@ -177,8 +178,8 @@ class Machine {
       lane.tile = static_cast<double>(child.tile);
       lane.buffer = lane.tile * growth(stream.child);
     }
-    requests_.push_back({&lane, false});
-    if (lane.output) requests_.push_back({&lane, true});
+    requests_.push_back({&lane, false, operand});
+    if (lane.output) requests_.push_back({&lane, true, operand});
   }
 
   // The tiles below an operand's top memory share the spare room in proportion to their sizes.
@@ -311,8 +312,7 @@ class Machine {
                                                 : lane.down.position);
     }
     std::ranges::sort(requests_, {}, [](const Request& request) {
-      return std::tuple(request.due, request.rises, -request.lane->stream->parent,
-                        request.lane->stream);
+      return std::tuple(request.due, request.rises, -request.lane->stream->parent, request.operand);
     });
     double budget = 1 / problem_.compute.cycles;
     bool stuck = true;
