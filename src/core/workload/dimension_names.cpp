@@ -39,10 +39,13 @@ std::optional<int> position_of(const Layer& layer, bool last) {
 
 }  // namespace
 
-std::vector<std::string> dimension_words() {
-  std::vector<std::string> words{"row", "row_tap", "column"};
-  for (const DimensionClass kind : kDimensionClasses) words.emplace_back(name_of(kind));
-  return words;
+const std::vector<std::string>& dimension_words() {
+  static const std::vector<std::string> all = [] {
+    std::vector<std::string> words{"row", "row_tap", "column"};
+    for (const DimensionClass kind : kDimensionClasses) words.emplace_back(name_of(kind));
+    return words;
+  }();
+  return all;
 }
 
 std::vector<int> dimensions_named(const Layer& layer, const std::string& name) {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <set>
+#include <utility>
 
 #include "core/base/named.h"
 
@@ -15,19 +15,24 @@ constexpr int kMaxBits = 1024;
   throw BadInput(layer.where, fmt::format("layer '{}': {}", layer.name, cause), remedy);
 }
 
+// Whether an earlier one of the parts has this one's name.
+template <class Named>
+bool is_second(const std::vector<Named>& parts, const Named& part) {
+  return &parts[index_named(parts, part.name)] != &part;
+}
+
 void validate_dimensions(const Layer& layer) {
   if (std::ssize(layer.dimensions) > kMaxDimensions) {
     refuse(layer, fmt::format("it has {} dimensions", layer.dimensions.size()),
            fmt::format("merge some: the limit is {}", kMaxDimensions));
   }
-  std::set<std::string> names;
   Count points = 1;
   for (const Dimension& dimension : layer.dimensions) {
     if (dimension.size < 1) {
       refuse(layer, fmt::format("the size of '{}' is {}", dimension.name, dimension.size),
              "give every dimension a size of 1 or more");
     }
-    if (!names.insert(dimension.name).second) {
+    if (is_second(layer.dimensions, dimension)) {
       refuse(layer, fmt::format("two dimensions are named '{}'", dimension.name), "rename one");
     }
     if (__builtin_mul_overflow(points, dimension.size, &points)) {
@@ -46,7 +51,7 @@ void validate_operand(const Layer& layer, const Operand& operand) {
     refuse(layer, fmt::format("the density of '{}' is out of range", operand.name),
            "give a share above 0 and at most 1, or a pattern such as 2:4");
   }
-  std::set<int> seen;
+  std::array<bool, kMaxDimensions> seen{};
   for (const Index& index : operand.indices) {
     Count reach = index.pad_before;
     if (index.pad_before < 0 || index.extent.value_or(1) < 1) {
@@ -61,7 +66,7 @@ void validate_operand(const Layer& layer, const Operand& operand) {
             fmt::format("'{}' takes '{}' {} times", operand.name, dimension.name, term.coefficient),
             "use strides and dilations of 1 or more");
       }
-      if (!seen.insert(term.dimension).second) {
+      if (std::exchange(seen[term.dimension], true)) {
         refuse(layer, fmt::format("'{}' uses '{}' twice", operand.name, dimension.name),
                "write a diagonal as an operand with one axis fewer");
       }
@@ -119,13 +124,12 @@ void validate(const Layer& layer) {
     refuse(layer, fmt::format("it has {} operands", layer.operands.size()),
            fmt::format("give it one output and 1 to {} others", kMaxOperands - 1));
   }
-  std::set<std::string> names;
   for (const Operand& operand : layer.operands) {
     if ((operand.role == Role::output) != (&operand == &layer.output())) {
       refuse(layer, fmt::format("'{}' cannot be the {}", operand.name, name_of(operand.role)),
              "the left side is the output, and nothing else is");
     }
-    if (!names.insert(operand.name).second) {
+    if (is_second(layer.operands, operand)) {
       refuse(layer, fmt::format("two operands are named '{}'", operand.name), "rename one");
     }
     validate_operand(layer, operand);

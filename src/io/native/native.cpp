@@ -66,6 +66,7 @@ void note_unused_axes(const Memory& memory, Role role, const std::vector<const L
   std::vector<std::string> usual = classes[role];
   usual.emplace_back(kDepth);
   for (const std::string& word : usual) words.erase(word);
+  if (words.empty()) return;
   for (const Layer* layer : layers) {
     for (const Operand& operand : layer->operands) {
       if (operand.role != role) continue;

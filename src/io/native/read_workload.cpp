@@ -1,13 +1,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
+#include <memory>
 #include <unordered_set>
+#include <utility>
 
 #include "core/workload/widths.h"
 #include "io/native/keys.h"
 #include "io/native/native.h"
-#include "io/native/read_layer.h"
+#include "io/native/read_operator.h"
 #include "io/native/tensor_table.h"
 #include "io/text/commas.h"
 #include "io/text/limits.h"
@@ -20,11 +21,6 @@ constexpr Count kValuesPerEntry = 128;  // A longer entry counts as several.
 constexpr Count kNameBytesPerEntry = 256;
 constexpr int kMaxSubgraphs = 10'000;
 constexpr int kNoTensor = -1;
-
-Keys operator_keys() {
-  return {"inputs",  "outputs",   "scratch",      "calls",
-          "cascade", "overwrite", "side_effects", "pad_before"};
-}
 
 bool is_block(const Yaml& entry) { return entry.has("block"); }
 
@@ -68,36 +64,75 @@ Count count_entries(const Yaml& list, const Symbols& symbols, Count prefix, Coun
 
 // Where the file does not list them: inputs are read before they are written, and outputs are
 // written and never read.
-void find_ends(const std::vector<Tensor>& tensors, Subgraph& graph) {
-  std::set<int> read;
-  std::set<int> written;
-  const auto is_activation = [&](int t) {
-    return t != kNoTensor && tensors[t].storage == Storage::activation;
-  };
-  for (const Operator& op : graph.operators) {
-    for (const int t : op.inputs) {
-      if (read.insert(t).second && is_activation(t) && !written.contains(t))
-        graph.inputs.push_back(t);
+class Ends {
+ public:
+  void find(const std::vector<Tensor>& tensors, Subgraph& graph) {
+    ++graph_;
+    read_.resize(tensors.size());
+    written_.resize(tensors.size());
+    const auto is_first_read = [&](int t) {
+      return t != kNoTensor && tensors[t].storage == Storage::activation &&
+             std::exchange(read_[t], graph_) != graph_;
+    };
+    for (const Operator& op : graph.operators) {
+      for (const int t : op.inputs) {
+        if (is_first_read(t) && written_[t] != graph_) graph.inputs.push_back(t);
+      }
+      for (const int t : op.outputs) {
+        if (t != kNoTensor) written_[t] = graph_;
+      }
     }
-    written.insert(op.outputs.begin(), op.outputs.end());
-  }
-  for (const Operator& op : graph.operators) {
-    for (const int t : op.outputs) {
-      if (is_activation(t) && read.insert(t).second) graph.outputs.push_back(t);
+    for (const Operator& op : graph.operators) {
+      for (const int t : op.outputs) {
+        if (is_first_read(t)) graph.outputs.push_back(t);
+      }
     }
   }
+
+ private:
+  int graph_ = 0;
+  std::vector<int> read_;  // Per tensor, the last graph that did so, as is the next.
+  std::vector<int> written_;
+};
+
+struct Block;
+
+// An item of `layers`. It is read when it is first reached, and kept if it will be reached again.
+struct Entry {
+  Yaml source;
+  std::unique_ptr<OperatorEntry> op;
+  std::unique_ptr<Block> block;
+};
+
+struct Block {
+  Symbols symbols;
+  std::string name;
+  std::optional<Yaml> from;
+  bool numbered = false;
+  Count repeats = 1;
+  std::vector<TensorEntry> tensors;
+  std::vector<Entry> entries;
+};
+
+std::vector<Entry> list_entries(const Yaml& list) {
+  std::vector<Entry> entries;
+  for (Yaml& item : list.items()) entries.push_back({std::move(item)});
+  return entries;
 }
 
-// The least number of elements that an operand touches, in a type that cannot overflow.
-double least_elements(const Layer& layer, const Operand& operand) {
-  double elements = 1;
-  const std::vector<Count> shape = shape_of(layer, operand);
-  for (std::size_t i = 0; i < shape.size(); ++i) {
-    const Index& index = operand.indices[i];
-    const bool dense = index.terms.size() == 1 && index.terms[0].coefficient == 1;
-    if (dense || index.extent) elements *= static_cast<double>(shape[i]);
+Block read_block(const Yaml& source, const Symbols& outer, const std::string& prefix) {
+  source.allow_keys({"block", "repeat", "from", "dims", "tensors", "layers"});
+  Block block{.name = source.at("block").text(), .entries = list_entries(source.at("layers"))};
+  if (block.entries.empty()) {
+    source.fail(fmt::format("the block '{}{}' has no layers", prefix, block.name),
+                "list at least one");
   }
-  return elements;
+  block.symbols = block_symbols(source, outer);
+  block.from = source.find("from");
+  block.numbered = source.has("repeat");
+  block.repeats = repeats_of(source, block.symbols);
+  block.tensors = read_tensors(optional(source, "tensors"), block.symbols);
+  return block;
 }
 
 class WorkloadReader {
@@ -105,10 +140,10 @@ class WorkloadReader {
   explicit WorkloadReader(Notices& notices) : notices_(notices), table_(network_.tensors) {}
 
   Network read(const Yaml& root, const LoadOptions& options) {
-    const Scope top{.symbols = read_symbols(root, options, notices_)};
-    require_shapes(root, top.symbols, options);
+    const Symbols symbols = read_symbols(root, options, notices_);
+    require_shapes(root, symbols, options);
     network_.name = name_or_stem(root);
-    table_.declare(optional(root, "tensors"), top);
+    table_.declare(read_tensors(optional(root, "tensors"), symbols), {});
 
     std::vector<Yaml> graphs{root};
     graph_names_ = {"main"};
@@ -123,9 +158,8 @@ class WorkloadReader {
       graphs.push_back(graph);
     }
     Count room = kMaxOperators;
-    for (const Yaml& graph : graphs)
-      room -= count_entries(graph.at("layers"), top.symbols, 0, room);
-    for (const Yaml& graph : graphs) read_graph(graph, top);
+    for (const Yaml& graph : graphs) room -= count_entries(graph.at("layers"), symbols, 0, room);
+    for (const Yaml& graph : graphs) add_graph(graph, symbols);
     if (root.at("layers").is_null() ||
         (network_.subgraphs[0].operators.empty() && network_.tensors.empty())) {
       root.at("layers").fail("'layers' is empty", "list at least one");
@@ -135,191 +169,153 @@ class WorkloadReader {
   }
 
  private:
-  void read_graph(const Yaml& entry, const Scope& top) {
+  void add_graph(const Yaml& source, const Symbols& symbols) {
+    const Scope top;
     Subgraph& graph = network_.subgraphs.emplace_back();
     graph.name = graph_names_[network_.subgraphs.size() - 1];
     std::vector<int> inputs;
-    for (const Yaml& name : optional(entry, "inputs").items())
+    for (const Yaml& name : optional(source, "inputs").items())
       inputs.push_back(table_.obtain(name, top));
-    read_entries(entry.at("layers"), top, inputs.empty() ? kNoTensor : inputs.front());
-    find_ends(network_.tensors, graph);
-    if (entry.has("inputs")) graph.inputs = inputs;
-    if (entry.has("outputs")) graph.outputs = find_all(entry.at("outputs"), top);
+    std::vector<Entry> entries = list_entries(source.at("layers"));
+    add_entries(entries, symbols, top, inputs.empty() ? kNoTensor : inputs.front());
+    ends_.find(network_.tensors, graph);
+    if (source.has("inputs")) graph.inputs = inputs;
+    if (source.has("outputs")) graph.outputs = find_all(source.at("outputs").items(), top);
   }
 
   // Returns the last output.
-  int read_entries(const Yaml& list, const Scope& scope, int last) {
+  int add_entries(std::vector<Entry>& entries, const Symbols& symbols, const Scope& scope,
+                  int last) {
     int position = 0;
-    for (const Yaml& entry : list.items()) {
+    for (Entry& entry : entries) {
       ++position;
-      if (is_block(entry)) {
-        last = read_block(entry, scope, last);
-        continue;
+      const std::size_t notices = notices_.size();
+      if (entry.op == nullptr && entry.block == nullptr) {
+        if (is_block(entry.source)) {
+          entry.block = std::make_unique<Block>(read_block(entry.source, symbols, scope.prefix));
+        } else {
+          entry.op = std::make_unique<OperatorEntry>(read_operator(
+              entry.source, {scope.prefix, position, symbols, graph_names_}, notices_));
+        }
       }
-      const std::string name =
-          scope.prefix +
-          (entry.has("name") ? entry.at("name").text() : fmt::format("layer{}", position));
-      Operator op = entry.has("einsum") ? read_lone_layer(entry, name, scope)
-                                        : read_operator(entry, name, scope);
-      read_graph_keys(entry, scope, op);
-      if (!op.outputs.empty() && op.outputs.front() != kNoTensor) {
-        last = op.outputs.front();
-        table_.add_alias(name, last);
-      }
-      network_.subgraphs.back().operators.push_back(std::move(op));
+      // A notice names its layer, so each repetition needs its own.
+      const bool keeps = scope.repeats && notices_.size() == notices;
+      last = entry.op != nullptr ? add_operator(*entry.op, scope, last)
+                                 : add_block(*entry.block, scope, last);
+      if (!keeps) entry = {entry.source};
     }
     return last;
   }
 
-  int read_block(const Yaml& block, const Scope& outer, int last) {
-    block.allow_keys({"block", "repeat", "from", "dims", "tensors", "layers"});
-    const std::string name = outer.prefix + block.at("block").text();
-    if (block.at("layers").items().empty()) {
-      block.fail(fmt::format("the block '{}' has no layers", name), "list at least one");
-    }
-    Scope scope{.outer = &outer, .symbols = block_symbols(block, outer.symbols)};
-    if (const auto from = block.find("from")) last = table_.find(*from, outer);
-    for (Count i = 0, repeats = repeats_of(block, scope.symbols); i < repeats; ++i) {
-      scope.prefix = block.has("repeat") ? fmt::format("{}.{}.", name, i) : name + ".";
+  int add_block(Block& block, const Scope& outer, int last) {
+    const std::string name = outer.prefix + block.name;
+    Scope scope{.outer = &outer, .repeats = outer.repeats || block.repeats > 1};
+    if (block.from) last = table_.find(*block.from, outer);
+    for (Count i = 0; i < block.repeats; ++i) {
+      scope.prefix = block.numbered ? fmt::format("{}.{}.", name, i) : name + ".";
       if (last != kNoTensor) table_.add_alias(scope.prefix + "in", last);
-      table_.declare(optional(block, "tensors"), scope);
-      last = read_entries(block.at("layers"), scope, last);
+      table_.declare(block.tensors, scope);
+      last = add_entries(block.entries, block.symbols, scope, last);
     }
     if (last != kNoTensor) table_.add_alias(name, last);
     return last;
   }
 
+  int add_operator(const OperatorEntry& entry, const Scope& scope, int last) {
+    Operator op = entry.op;
+    op.name = scope.prefix + entry.op.name;
+    for (const LayerEntry& layer : entry.layers) op.layers.push_back(linked_layer(layer, scope));
+    entry.lone ? link_lone_layer(entry.layers.front(), op) : link_layers(entry, op);
+    link_listed(entry, scope, op);
+    if (!op.outputs.empty() && op.outputs.front() != kNoTensor) {
+      last = op.outputs.front();
+      table_.add_alias(op.name, last);
+    }
+    network_.subgraphs.back().operators.push_back(std::move(op));
+    return last;
+  }
+
   // An operator that is one layer. Every operand of it has a tensor.
-  Operator read_lone_layer(const Yaml& entry, const std::string& name, const Scope& scope) {
-    entry.allow_keys(layer_keys() + operator_keys());
-    Layer layer = read_linked_layer(entry, name, scope);
-    Operator op{.name = name, .op = layer.op};
-    for (Operand& operand : layer.operands) {
+  void link_lone_layer(const LayerEntry& entry, Operator& op) {
+    std::vector<Operand>& operands = op.layers.front().operands;
+    op.inputs.reserve(operands.size() - 1);
+    for (std::size_t o = 0; o < operands.size(); ++o) {
+      Operand& operand = operands[o];
       const bool is_output = operand.role == Role::output;
       if (operand.tensor == kNoTensor) {
-        link(entry, layer, operand,
-             table_.obtain(is_output ? name : name + "." + operand.name,
+        link(entry.operands[o], operand,
+             table_.obtain(is_output ? op.name : op.name + "." + operand.name,
                            operand.role == Role::weight ? Storage::constant : Storage::activation));
       }
       (is_output ? op.outputs : op.inputs).push_back(operand.tensor);
     }
-    op.layers.push_back(std::move(layer));
-    return op;
   }
 
-  Operator read_operator(const Yaml& entry, const std::string& name, const Scope& scope) {
-    const Keys own = operator_keys() + Keys{"treatment", "reason", "layers"};
-    if (std::ranges::none_of(own, [&](const std::string& key) { return entry.has(key); })) {
-      entry.allow_keys(layer_keys() + own + Keys{"block"});
-      entry.at("einsum");
-    }
-    entry.allow_keys(own + Keys{"name", "op", "einsum"});
-    Operator op{.name = name, .op = entry.at("op").text()};
-    for (const Yaml& part : optional(entry, "layers").items()) {
-      part.allow_keys(layer_keys());
-      Layer layer = read_linked_layer(part, scope.prefix + part.at("name").text(), scope);
-      if (!part.has("op")) layer.op = op.op;
+  void link_layers(const OperatorEntry& entry, Operator& op) {
+    for (const Layer& layer : op.layers) {
       for (const Operand& operand : layer.operands) {
         std::vector<int>& ends = operand.role == Role::output ? op.outputs : op.inputs;
         const bool listed = std::ranges::count(op.inputs, operand.tensor) > 0 ||
                             std::ranges::count(op.outputs, operand.tensor) > 0;
         if (operand.tensor != kNoTensor && !listed) ends.push_back(operand.tensor);
       }
-      op.layers.push_back(std::move(layer));
     }
-    read_treatment(entry, op);
-    if (op.outputs.empty() && !entry.has("outputs")) {
-      op.outputs = {table_.obtain(name)};
-      if (!op.layers.empty()) {
-        Layer& last = op.layers.back();
-        link(entry.at("layers").items().back(), last, last.operands[0], op.outputs[0]);
+    if (!op.outputs.empty() || entry.outputs) return;
+    op.outputs = {table_.obtain(op.name)};
+    if (op.layers.empty()) return;
+    link(entry.layers.back().operands[0], op.layers.back().operands[0], op.outputs[0]);
+  }
+
+  void link_listed(const OperatorEntry& entry, const Scope& scope, Operator& op) {
+    if (entry.inputs) op.inputs = find_all(*entry.inputs, scope);
+    if (entry.outputs) {
+      op.outputs.clear();
+      for (const Yaml& name : *entry.outputs) {
+        op.outputs.push_back(name.is_null() ? kNoTensor : table_.obtain(name, scope));
       }
     }
-    return op;
-  }
-
-  static void read_treatment(const Yaml& entry, Operator& op) {
-    if (const auto treatment = entry.find("treatment")) {
-      op.treatment = static_cast<Treatment>(treatment->choice(kTreatmentWords));
-    } else if (op.layers.empty() && !entry.has("calls")) {
-      op.treatment = Treatment::not_modelled;
-    }
-    if (const auto reason = entry.find("reason")) op.reason = reason->text();
-    if (op.treatment == Treatment::not_modelled && op.reason.empty())
-      op.reason = "it has no einsum";
-    if (op.treatment != Treatment::modelled && !op.layers.empty()) {
-      entry.fail(fmt::format("'{}' has layers, so it is modelled", op.name), "remove 'treatment'");
-    }
-  }
-
-  void read_graph_keys(const Yaml& entry, const Scope& scope, Operator& op) {
-    if (entry.has("inputs")) op.inputs = find_all(entry.at("inputs"), scope);
-    if (entry.has("outputs")) op.outputs.clear();
-    for (const Yaml& name : optional(entry, "outputs").items()) {
-      op.outputs.push_back(name.is_null() ? kNoTensor : table_.obtain(name, scope));
-    }
-    op.scratch = find_all(optional(entry, "scratch"), scope);
-    for (const Yaml& call : optional(entry, "calls").items()) {
-      require_known(call.text(), graph_names_, "there is no subgraph", call.where());
-      op.calls.push_back(
-          static_cast<int>(std::ranges::find(graph_names_, call.text()) - graph_names_.begin()));
-    }
-    if (const auto cascade = entry.find("cascade")) op.cascade = scope.prefix + cascade->text();
-    if (const auto overwrite = entry.find("overwrite")) {
-      op.overwrite = static_cast<Overwrite>(overwrite->choice(kOverwriteWords));
-    }
-    if (const auto effects = entry.find("side_effects")) op.side_effects = effects->flag();
-    for (const Yaml& amount : optional(entry, "pad_before").items()) {
-      op.pad_before.push_back(amount.count(0));
-    }
+    op.scratch = find_all(entry.scratch, scope);
+    if (entry.cascade) op.cascade = scope.prefix + *entry.cascade;
     if (op.treatment != Treatment::view) return;
     if (op.inputs.empty() || op.outputs.empty() || std::min(op.inputs[0], op.outputs[0]) < 0) {
-      entry.fail(fmt::format("the view '{}' lacks an input or an output", op.name), "add 'inputs'");
+      entry.source.fail(fmt::format("the view '{}' lacks an input or an output", op.name),
+                        "add 'inputs'");
     }
-    table_.infer(op.outputs[0], network_.tensors[op.inputs[0]]);
+    const Tensor& viewed = network_.tensors[op.inputs[0]];
+    table_.infer(op.outputs[0], viewed.shape, {viewed.bits, viewed.floating});
   }
 
-  Layer read_linked_layer(const Yaml& entry, const std::string& name, const Scope& scope) {
-    if (!layer_names_.insert(name).second) {
-      entry.fail(fmt::format("two layers are named '{}'", name), "rename one");
+  Layer linked_layer(const LayerEntry& entry, const Scope& scope) {
+    Layer layer = entry.layer;
+    layer.name = scope.prefix + entry.layer.name;
+    if (!layer_names_.insert(layer.name).second) {
+      entry.source.fail(fmt::format("two layers are named '{}'", layer.name), "rename one");
     }
-    Layer layer = read_layer(entry, name, scope.symbols, notices_);
-    const Yaml from = optional(entry, "from");
-    for (const Yaml& source : from.entries()) {
-      for (Operand* operand : operands_keyed(source, layer)) {
-        if (operand->role == Role::output) {
-          source.fail(fmt::format("'{}' is the output", operand->name),
-                      "name its tensor with 'to'");
-        }
-        link(entry, layer, *operand, table_.find(source, scope));
-        note_mismatch(layer, *operand, source);
-      }
+    for (const auto& [o, name] : entry.from) {
+      link(entry.operands[o], layer.operands[o], table_.find(name, scope));
+      note_mismatch(layer, layer.operands[o], entry.operands[o].least_elements, name);
     }
-    if (const auto to = entry.find("to")) {
-      link(entry, layer, layer.operands[0], table_.obtain(*to, scope));
-    }
+    if (entry.to) link(entry.operands[0], layer.operands[0], table_.obtain(*entry.to, scope));
     return layer;
   }
 
   // Where only one of an operand and its tensor has a width, the other takes it.
-  void link(const Yaml& entry, Layer& layer, Operand& operand, int tensor) {
+  void link(const OperandEntry& entry, Operand& operand, int tensor) {
     operand.tensor = tensor;
-    table_.infer(
-        tensor,
-        {.shape = shape_of(layer, operand), .bits = operand.bits, .floating = operand.floating});
-    if (states_width(entry, layer, operand)) return;
+    table_.infer(tensor, entry.shape, {operand.bits, operand.floating});
+    if (entry.states_width) return;
     operand.bits = network_.tensors[tensor].bits;
     operand.floating = network_.tensors[tensor].floating;
   }
 
-  void note_mismatch(const Layer& layer, const Operand& operand, const Yaml& source) {
+  void note_mismatch(const Layer& layer, const Operand& operand, double needed,
+                     const Yaml& source) {
     const Tensor& tensor = network_.tensors[operand.tensor];
     if (!tensor.shape) return;
     double held = 1;
     for (const Count size : *tensor.shape) held *= static_cast<double>(size);
     // Wide elements may pack several of a narrow operand's.
     const double packed = operand.bits > 0 ? 1.0 * tensor.bits / operand.bits : 1;
-    const double needed = least_elements(layer, operand);
     if (needed > held * std::max(packed, 1.0)) {
       notices_.push_back(
           located(source.where(),
@@ -328,12 +324,12 @@ class WorkloadReader {
     }
   }
 
-  std::vector<int> find_all(const Yaml& names, const Scope& scope) const {
+  std::vector<int> find_all(const std::vector<Yaml>& names, const Scope& scope) const {
     std::vector<int> tensors;
-    for (const Yaml& name : names.items()) {
-      tensors.push_back(name.is_null() && same_word(names.key(), "inputs")
-                            ? kNoTensor
-                            : table_.find(name, scope));
+    tensors.reserve(names.size());
+    for (const Yaml& name : names) {
+      tensors.push_back(
+          name.is_null() && same_word(name.key(), "inputs") ? kNoTensor : table_.find(name, scope));
     }
     return tensors;
   }
@@ -341,6 +337,7 @@ class WorkloadReader {
   Notices& notices_;
   Network network_;
   TensorTable table_;
+  Ends ends_;
   Keys graph_names_;
   std::unordered_set<std::string> layer_names_;
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/base/named.h"
 #include "core/chip/levels.h"
 #include "core/workload/dimension_names.h"
 
@@ -267,24 +268,29 @@ Constraints constraints_of(const std::vector<NestItem>& nest, const SourceLocati
 std::vector<BadInput> unknown_names(const Constraints& constraints,
                                     const std::vector<const Layer*>& layers,
                                     const std::string& subject) {
-  std::set<std::string> dimensions;
-  std::set<std::string> operands;
-  for (const Role role : kRoles) operands.emplace(name_of(role));
-  for (const Layer* layer : layers) {
-    for (const Dimension& dimension : layer->dimensions) dimensions.insert(dimension.name);
-    for (const Operand& operand : layer->operands) operands.insert(operand.name);
-  }
-
+  static const Keys roles = [] {
+    Keys words;
+    for (const Role role : kRoles) words.emplace_back(name_of(role));
+    return words;
+  }();
   std::vector<BadInput> errors;
-  const auto check = [&](const Keys& names, const std::set<std::string>& known,
+  // A name is one of `words`, or that of one of a layer's `parts`.
+  const auto check = [&](const Keys& names, const Keys& words, auto Layer::*parts, const char* noun,
                          const SourceLocation& where) {
     for (const std::string& name : names) {
-      if (known.contains(name)) continue;
-      errors.emplace_back(
-          where,
-          fmt::format("{} {} '{}'", subject, &known == &operands ? "operand" : "dimension", name),
-          suggest(name, {known.begin(), known.end()}));
+      const auto has_it = [&](const Layer* layer) { return index_named(layer->*parts, name) >= 0; };
+      if (std::ranges::count(words, name) > 0 || std::ranges::any_of(layers, has_it)) continue;
+      std::set<std::string> known(words.begin(), words.end());
+      for (const Layer* layer : layers) {
+        for (const auto& part : layer->*parts) known.insert(part.name);
+      }
+      errors.emplace_back(where, fmt::format("{} {} '{}'", subject, noun, name),
+                          suggest(name, {known.begin(), known.end()}));
     }
+  };
+  const auto check_dimensions = [&](const Keys& names, const Keys& words,
+                                    const SourceLocation& where) {
+    check(names, words, &Layer::dimensions, "dimension", where);
   };
   const auto named_in = [](const std::vector<FactorRule>& factors) {
     Keys names;
@@ -293,15 +299,15 @@ std::vector<BadInput> unknown_names(const Constraints& constraints,
     }
     return names;
   };
-  check(named_in(constraints.loops), dimensions, constraints.where);  // A loop is over no class.
-  for (const std::string& word : dimension_words()) dimensions.insert(word);
+  check_dimensions(named_in(constraints.loops), {}, constraints.where);  // A loop is over no class.
+  const Keys& classes = dimension_words();
   for (const ArrayRule& rule : constraints.arrays) {
-    check(rule.allow.value_or(Keys{}) + named_in(rule.factors), dimensions, rule.where);
+    check_dimensions(rule.allow.value_or(Keys{}) + named_in(rule.factors), classes, rule.where);
   }
   for (const MemoryRule& rule : constraints.memories) {
-    check(named_in(rule.factors) + rule.order + rule.innermost + rule.outermost, dimensions,
-          rule.where);
-    check(rule.keep + rule.bypass, operands, rule.where);
+    check_dimensions(named_in(rule.factors) + rule.order + rule.innermost + rule.outermost, classes,
+                     rule.where);
+    check(rule.keep + rule.bypass, roles, &Layer::operands, "operand", rule.where);
   }
   return errors;
 }

@@ -35,15 +35,13 @@ Count read_bytes(const Yaml& value, Count least) {
 
 }  // namespace
 
-void TensorTable::declare(const Yaml& list, const Scope& scope) {
+std::vector<TensorEntry> read_tensors(const Yaml& list, const Symbols& symbols) {
+  std::vector<TensorEntry> entries;
   for (const Yaml& entry : list.items()) {
     entry.allow_keys({"name", "shape", "bits", "storage", "area", "alignment", "address"});
-    const std::string name = scope.prefix + entry.at("name").text();
-    if (by_name_.contains(name))
-      entry.fail(fmt::format("two tensors are named '{}'", name), "rename one");
-    Tensor& tensor = tensors_[obtain(name)];
-    stated_.back() = {entry.has("shape"), entry.has("bits")};
-    if (const auto shape = entry.find("shape")) tensor.shape = read_shape(*shape, scope.symbols);
+    entries.push_back({entry, {entry.at("name").text()}, entry.has("shape"), entry.has("bits")});
+    Tensor& tensor = entries.back().tensor;
+    if (const auto shape = entry.find("shape")) tensor.shape = read_shape(*shape, symbols);
     if (const auto bits = entry.find("bits")) {
       const Width width = read_width(*bits);
       tensor.bits = width.bits;
@@ -57,12 +55,25 @@ void TensorTable::declare(const Yaml& list, const Scope& scope) {
       tensor.alignment = read_bytes(*alignment, 1);
     if (const auto address = entry.find("address")) tensor.address = read_bytes(*address, 0);
   }
+  return entries;
+}
+
+void TensorTable::declare(const std::vector<TensorEntry>& entries, const Scope& scope) {
+  for (const TensorEntry& entry : entries) {
+    std::string name = scope.prefix + entry.tensor.name;
+    if (!by_name_.emplace(name, static_cast<int>(tensors_.size())).second) {
+      entry.source.fail(fmt::format("two tensors are named '{}'", name), "rename one");
+    }
+    tensors_.emplace_back(entry.tensor).name = std::move(name);
+    stated_.push_back({entry.states_shape, entry.states_bits});
+  }
 }
 
 int TensorTable::find(const Yaml& name, const Scope& scope) const {
   for (const Scope* level = &scope; level != nullptr; level = level->outer) {
+    const std::string whole = level->prefix + name.text();
     for (const auto* names : {&by_name_, &aliases_}) {
-      const auto found = names->find(level->prefix + name.text());
+      const auto found = names->find(whole);
       if (found != names->end()) return found->second;
     }
   }
@@ -76,7 +87,7 @@ int TensorTable::find(const Yaml& name, const Scope& scope) const {
 }
 
 int TensorTable::obtain(const std::string& name, Storage storage) {
-  const auto [place, is_new] = by_name_.emplace(name, static_cast<int>(tensors_.size()));
+  const auto [place, is_new] = by_name_.try_emplace(name, static_cast<int>(tensors_.size()));
   if (is_new) {
     tensors_.push_back({.name = name, .storage = storage});
     stated_.emplace_back();
@@ -92,12 +103,12 @@ int TensorTable::obtain(const Yaml& name, const Scope& scope) {
   return obtain(scope.prefix + name.text());
 }
 
-void TensorTable::infer(int tensor, const Tensor& model) {
+void TensorTable::infer(int tensor, const std::optional<std::vector<Count>>& shape, Width width) {
   Tensor& own = tensors_[tensor];
-  if (model.shape && !std::exchange(stated_[tensor].shape, true)) own.shape = model.shape;
+  if (shape && !std::exchange(stated_[tensor].shape, true)) own.shape = shape;
   if (!std::exchange(stated_[tensor].bits, true)) {
-    own.bits = model.bits;
-    own.floating = model.floating;
+    own.bits = width.bits;
+    own.floating = width.floating;
   }
 }
 
