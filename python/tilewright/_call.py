@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeAlias, TypedDict, cast
 
 from . import _core, _yaml
 from ._errors import BadInput, Notice
+from ._output import Output
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -104,7 +105,7 @@ class Call:
             raise BadInput("the list of layers is empty\n  pass None for all of them")
         shapes = {name: _encode_shape(shape) for name, shape in (load.get("shapes") or {}).items()}
         self._set(**{**load, "shapes": shapes})
-        self.output: dict[str, bytes] = {}  # These two are filled even after Ctrl-C.
+        self.output = Output()  # These two are filled even after Ctrl-C.
         self.notices: list[str] = []
         self.cluster: Callable[[_core.Sweep], None] | None = None
         self.progress: Callable[[str], None] | None = None
@@ -114,7 +115,7 @@ class Call:
         self.held[f"<{name}>".encode()] = content
         return f"<{name}>".encode()
 
-    def run(self, command: str, **keywords: object) -> dict[str, bytes]:
+    def run(self, command: str, **keywords: object) -> Output:
         """A keyword that is None or False is not given."""
         self._set(**keywords)
         try:
@@ -148,7 +149,7 @@ class Call:
         if isinstance(source, Text):
             return self.hold(source.name, source.content.encode())
         if isinstance(source, Mapping):
-            return self.hold(noun, _yaml.dump(_as_file(source)).encode())
+            return self.hold(noun, _yaml.dump(_as_file(source)))
         if hasattr(source, "SerializeToString"):
             return self.hold(noun, source.SerializeToString())
         raise TypeError(f"the {noun} is a {type(source).__name__}, not a name, a path or a dict")

@@ -1,7 +1,6 @@
 """A function for each command. Keywords are the command's flags."""
 
 import collections.abc
-import json
 import os
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack, cast, overload
 
@@ -94,11 +93,12 @@ def _cost(
 ) -> Result | Schedule:
     if isinstance(mapping, Schedule):
         call.keywords["mapping"] = call.hold("schedule", mapping._saved)
+    elif isinstance(mapping, Result):
+        call.keywords["mapping"] = call.hold("mapping", mapping._saved)
     else:
-        given = mapping.mapping if isinstance(mapping, Result) else mapping
-        call.keywords["mapping"] = call.names(given, "mapping")
+        call.keywords["mapping"] = call.names(mapping, "mapping")
     output = call.run(command, **options)
-    return (Schedule if "schedule" in output else Result)._of(output)
+    return (Result if "layers" in output else Schedule)._of(output)
 
 
 @overload
@@ -206,7 +206,7 @@ def compare(before: Result | Schedule | Path, after: Result | Schedule | Path) -
     call = Call()
     for noun, side in (("before", before), ("after", after)):
         if isinstance(side, Result | Schedule):
-            call.keywords[noun] = call.hold(noun, json.dumps(side.to_dict()).encode())
+            call.keywords[noun] = call.hold(noun, side._compared())
         else:
             call.keywords[noun] = call.names(os.fspath(side), noun)
     return Comparison._of(call.run("compare"))

@@ -29,14 +29,14 @@ class _Document(dict[str, Any]):
 
     def save(self, path: Path) -> None:
         """Writes a native file."""
-        save(path, _yaml.dump(self._file()).encode())
+        save(path, _yaml.dump(self._file()))
 
     def _file(self) -> Keys:
         return {"version": 1, **self}
 
     def __repr__(self) -> str:
         """The text whose lines an error counts."""
-        return _yaml.dump(self).rstrip()
+        return _yaml.dump(self).decode().rstrip()
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(repr(self))

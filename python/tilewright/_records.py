@@ -1,6 +1,5 @@
 """Typed views of the commands' JSON."""
 
-import copy
 import functools
 import html
 import json
@@ -10,11 +9,11 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from . import _call, _core
+from ._output import Output, copy_of, decode_key
+from ._output import Row as Row
 
 if TYPE_CHECKING:
     import pandas
-
-Row = dict[str, Any]
 
 
 @functools.cache
@@ -30,7 +29,7 @@ def _view(hint: Any, value: Any) -> Any:
     if typing.get_origin(hint) is list:
         return [_view(typing.get_args(hint)[0], item) for item in value]
     if isinstance(hint, type) and issubclass(hint, dict):
-        return hint(copy.deepcopy(value))  # A mapping, which is there to be changed.
+        return hint(copy_of(value))  # A mapping, which is there to be changed.
     return hint(value) if isinstance(hint, type) else value
 
 
@@ -44,6 +43,16 @@ class Record:
         record: type = type(self)
         return _hints(record)
 
+    def _holder(self, name: str) -> Row:
+        """An object in which to look for this key: all the data, or a part that is at hand."""
+        return self._data
+
+    def _attribute(self, name: str) -> Any:
+        hints, data = self._typed(), self._holder(name)
+        if name not in hints and name not in data:
+            raise AttributeError(f"{type(self).__name__} has no {name!r}", name=name, obj=self)
+        return _view(hints.get(name), data.get(name))
+
     def to_dict(self) -> dict[str, Any]:
         """As the command's --json has it."""
         return self._data
@@ -51,10 +60,9 @@ class Record:
     if not TYPE_CHECKING:  # Or a misspelt name would pass the checker.
 
         def __getattr__(self, name: str) -> Any:
-            hints = self._typed()
-            if name[0] == "_" or (name not in hints and name not in self._data):
+            if name[0] == "_":
                 raise AttributeError(f"{type(self).__name__} has no {name!r}", name=name, obj=self)
-            return vars(self).setdefault(name, _view(hints.get(name), self._data.get(name)))
+            return vars(self).setdefault(name, self._attribute(name))
 
     def __dir__(self) -> Iterable[str]:
         return {*super().__dir__(), *self._typed(), *self._data}
@@ -78,18 +86,49 @@ class Report(Record):
     """All that a command gives. It prints as the command does, and is a table in a notebook."""
 
     schema: int
-    _text: str
-    _saved: bytes
-    _inputs: bytes = b""
+    _output: Output
     _shown: ClassVar[Sequence[str]] = ()  # The columns in a notebook; all, if none are named.
 
     @classmethod
-    def _of(cls, output: dict[str, bytes]) -> Self:
-        report = cls(json.loads(output["json"]))
-        report._text = output["text"].decode().rstrip()
-        report._saved = output.get("saved", b"")
-        report._inputs = output.get("inputs", b"")
+    def _of(cls, output: Output) -> Self:
+        report = cls.__new__(cls)
+        report._output = output
         return report
+
+    @functools.cached_property
+    def _data(self) -> Row:  # type: ignore[override]
+        return self._decode()
+
+    @functools.cached_property
+    def _json(self) -> str:
+        return self._output["json"].decode()
+
+    def _decode(self) -> Row:
+        data: Row = json.loads(self._json)
+        vars(self).pop("_json", None)
+        return data
+
+    def _holder(self, name: str) -> Row:
+        return self._data if "_data" in vars(self) else decode_key(self._json, name)
+
+    @functools.cached_property
+    def _text(self) -> str:
+        return self._output["text"].decode().rstrip()
+
+    @functools.cached_property
+    def _saved(self) -> bytes:
+        return self._output["saved"]
+
+    @functools.cached_property
+    def _inputs(self) -> bytes:
+        return self._output["inputs"]
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if "_output" not in state:
+            return state
+        # The engine's texts give all else again, but for changes to what to_dict() gave.
+        return {name: state[name] for name in ("_output", "_data") if name in state}
 
     def _rows(self) -> list[Row]:
         raise NotImplementedError
@@ -113,7 +152,7 @@ class Report(Record):
         lines = [self._title(), *self._summary()]
         lines += [
             f"Not modelled: {op['name']} ({op['op']}): {op['reason']}"
-            for op in self._data.get("not_modelled", [])
+            for op in self._holder("not_modelled").get("not_modelled", [])
         ]
         rows = self._rows()
         columns = dict.fromkeys(key for row in rows for key in row)
@@ -140,6 +179,10 @@ class Page:
 
 
 class Charted(Report):
+    def _compared(self) -> bytes:
+        """Its JSON, as far as `compare` reads it."""
+        return json.dumps(self._data).encode() if "_data" in vars(self) else self._json.encode()
+
     def report(self) -> Page:
         """What --html writes."""
         page = _core.draw(json.dumps(self._data).encode())

@@ -18,7 +18,7 @@ def search(kind: type[Answer], command: str, call: Call, **options: object) -> A
     except KeyboardInterrupt as interrupt:
         # No subclass takes its place: Python would then exit with 1 and not by the signal, and a
         # shell's loop would go on.
-        if call.output:
+        if call.output.texts:
             _latest.stopped = (kind, call.output, call.notices)
             interrupt.add_note("tilewright.best_so_far() gives what the search had found.")
         raise

@@ -1,5 +1,7 @@
 """Native files as Python values, and back."""
 
+import functools
+import json
 import numbers
 import os
 import re
@@ -8,34 +10,13 @@ from typing import Any
 
 import yaml
 
-
-class _Loader(yaml.CBaseLoader):
-    """Types only the scalars that are written back the same, so a layer `no` or `010` stays so."""
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        for key, value in node.value:
-            key.style = '"'
-            if key.value in ("name", "layer", "memory", "array", "compute"):
-                value.style = '"'  # A name is text, as the `123` of an ONNX node.
-        return super().construct_mapping(node, deep)
-
-    def construct_scalar(self, node: Any) -> Any:
-        text = node.value
-        if node.style:
-            return text
-        if re.fullmatch(r"0|-?[1-9][0-9]*", text):
-            return int(text)
-        number = re.fullmatch(r"-?[0-9]+\.[0-9]+(e[-+][0-9]+)?", text)
-        if number and repr(float(text)) == text.replace(".0e", "e"):
-            return float(text)
-        return {"true": True, "false": False, "null": None, "~": None}.get(text, text)
-
+from . import _core
 
 # What PyYAML would leave open to another reading: a number of YAML 1.2 such as `1e3` or `09`, a
 # curly quote that the engine takes off, and a line break.
 _DOUBTFUL = re.compile(
     r"^[-+]?(\.[0-9]+|[0-9]+\.?[0-9]*)([eE][-+]?[0-9]+)?$|^0o[0-7]+$"
-    r"|^[\u2018-\u201e]|[\n\u2028\u2029]"
+    r"|^[\u2018-\u201e]|[\n\x85\u2028\u2029]"
 )
 
 
@@ -45,9 +26,16 @@ class _Dumper(yaml.CSafeDumper):
         return super().represent_scalar(tag, value, '"' if doubtful else style)
 
 
+def _real(text: str) -> float | str:
+    return float(text) if repr(float(text)) == text.replace(".0e", "e") else text
+
+
 def parse(text: bytes) -> Any:
-    """Reads what the engine has written."""
-    return yaml.load(text, _Loader)
+    """Reads what the engine has written.
+
+    It types only the scalars that are written back the same, so a layer `no` or `010` stays so.
+    """
+    return json.loads(_core.document_json(text), parse_float=_real, strict=False)
 
 
 def plain(value: Any) -> Any:
@@ -71,12 +59,13 @@ def plain(value: Any) -> Any:
     raise TypeError(f"{value!r} is no number, text, list or dict")
 
 
-def dump(value: Any) -> str:
-    return yaml.dump(
-        plain(value),
-        Dumper=_Dumper,
-        sort_keys=False,
-        default_flow_style=None,
-        allow_unicode=True,
-        width=1 << 20,
-    )
+@functools.lru_cache(maxsize=4096, typed=True)
+def _spell(scalar: Any, in_flow: bool) -> str:
+    item = [plain(scalar)]
+    text = yaml.dump(item, Dumper=_Dumper, default_flow_style=in_flow, allow_unicode=True, width=-1)
+    line = text.partition("\n")[0]
+    return line[1:-1] if in_flow else line[2:]
+
+
+def dump(document: Mapping[str, Any]) -> bytes:
+    return _core.document_yaml(document, plain, _spell)

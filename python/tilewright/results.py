@@ -1,9 +1,11 @@
 """What the functions return. The attributes are the keys of each command's JSON."""
 
+import functools
 from typing import Any, Self
 
 from . import _call, _yaml
 from ._documents import Chip, Mapping, Workload, find
+from ._output import SharedLayers, copy_of
 from ._records import Charted, Record, Report, Row, scalars
 from ._records import Page as Page
 
@@ -140,6 +142,22 @@ class LayerResult(Cost):
     tensors: list[Row]
     deliveries: list[Row]
     padded_axes: list[Row] | None
+    _shared: Row
+
+    @classmethod
+    def _sharing(cls, view: Row) -> Self:
+        """Copies the view only when something nested in it is asked for."""
+        layer = cls.__new__(cls)
+        layer._shared = view
+        return layer
+
+    @functools.cached_property
+    def _data(self) -> Row:  # type: ignore[override]
+        return copy_of(self._shared)
+
+    def _holder(self, name: str) -> Row:
+        own = "_data" in vars(self) or isinstance(self._shared.get(name), dict | list)
+        return self._data if own else self._shared
 
 
 def _cost_row(cost: Row) -> Row:
@@ -208,10 +226,32 @@ class Result(Charted):
         "bypasses",
     )
 
+    @functools.cached_property
+    def _shared(self) -> SharedLayers:
+        return SharedLayers(self._output)
+
+    def _decode(self) -> Row:
+        return super()._decode() | {"layers": [layer.to_dict() for layer in self.layers]}
+
+    def _attribute(self, name: str) -> Any:
+        if name != "layers" or "_data" in vars(self):
+            return super()._attribute(name)
+        return [LayerResult._sharing(view) for view in self._shared.views]
+
+    def _views(self) -> list[Row]:
+        """The layers' objects, only for reading."""
+        views: list[Row] = self._data["layers"] if "_data" in vars(self) else self._shared.views
+        return views
+
+    def _compared(self) -> bytes:
+        if "_output" not in vars(self):
+            return super()._compared()
+        return f'{self._json.rstrip()[:-1]}, "layers": {self._shared.compared()}}}'.encode()
+
     @property
     def mapping(self) -> Mapping:
         """A copy of all the layers' mappings, for `eval` or `simulate`."""
-        return Mapping(mappings=[layer["mapping"] for layer in self._data["layers"]]).copy()
+        return Mapping(mappings=[copy_of(layer["mapping"]) for layer in self._views()])
 
     def layer(self, name: str) -> LayerResult:
         layer: LayerResult = find(name, {layer.name: layer for layer in self.layers}, "layer")
@@ -223,9 +263,9 @@ class Result(Charted):
 
     def _rows(self) -> list[Row]:
         rows = [
-            _cost_row(layer.to_dict())
-            | {"bypasses": ", ".join(f"{b.operand} at {b.memory}" for b in layer.bypasses)}
-            for layer in self.layers
+            _cost_row(layer)
+            | {"bypasses": ", ".join(f"{b['operand']} at {b['memory']}" for b in layer["bypasses"])}
+            for layer in self._views()
         ]
         blank = {key: 0.0 for row in rows for key in row if key.endswith(".energy_pj")}
         return [row | {key: 0.0 for key in blank if key not in row} for row in rows]
@@ -593,17 +633,18 @@ class Exploration(Charted):
     front: list[int]
     designs: list[Design]
     not_modelled: list[NotModelled]
-    _chips: dict[int, bytes]
-    _workloads: list[bytes]
-    _requantised: bool
 
-    @classmethod
-    def _of(cls, output: dict[str, bytes]) -> Self:
-        sweep = super()._of(output)
-        sweep._chips = {number: output[f"chip {number}"] for number in sweep.front}
-        sweep._workloads = [output[f"network {i + 1}"] for i in range(len(sweep.networks))]
-        sweep._requantised = "requantised" in output
-        return sweep
+    @functools.cached_property
+    def _chips(self) -> dict[int, bytes]:
+        return dict(zip(self.front, self._output["chips"].split(b"\0")[:-1], strict=True))
+
+    @functools.cached_property
+    def _workloads(self) -> list[bytes]:
+        return [self._output[f"network {i + 1}"] for i in range(len(self.networks))]
+
+    @functools.cached_property
+    def _requantised(self) -> bool:
+        return "requantised" in self._output
 
     def design(self, id: int) -> Design:
         if not 1 <= id <= len(self.designs):

@@ -35,8 +35,7 @@ MapOptions map_options(const TilingOptions& options) {
 
 Tiling tiling_of(const LayerResult& layer) {
   const Problem& problem = layer.problem;
-  Tiling tiling{.layer = problem.layer.name,
-                .energy_pj = layer.cost.energy.total_pj,
+  Tiling tiling{.energy_pj = layer.cost.energy.total_pj,
                 .cycles = layer.cost.timing.cycles,
                 .lower_bound = layer.search.value().lower_bound,
                 .proven = layer.search.value().proven,
@@ -72,7 +71,10 @@ Tilings find_tilings(const Source& workload, const Source& chip, const TilingOpt
     Tilings tilings;
     const Job job = load_job(sources, {.dims = options.dims}, tilings.notices);
     const Result result = map_job(job, {}, map_options(options), tilings.notices);
-    for (const LayerResult& layer : result.layers) tilings.layers.push_back(tiling_of(layer));
+    const std::vector<Tiling> shared = derive_each(result.distinct, tiling_of);
+    for (const NamedLayer& layer : result.layers) {
+      tilings.layers.emplace_back(shared[layer.distinct]).layer = layer.name;
+    }
     for (const NotModelled& op : result.not_modelled) tilings.not_modelled.push_back(op.name);
     return tilings;
   });

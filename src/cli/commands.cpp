@@ -25,6 +25,20 @@ void save(const std::string& path, const MakeText& make) {
   write_file(path, text);
 }
 
+// The JSON of mapped layers is long, so it is never whole in memory.
+Streamed json_of(const Result& result, ReportOptions options) {
+  return [&result, options](const ByteSink& write) { write_json(result, options, write); };
+}
+
+Streamed json_of(const DataflowStudy& study) {
+  return [&study](const ByteSink& write) { write_json(study, write); };
+}
+
+template <class Reported>
+Streamed json_of(const Reported& result) {
+  return [&result](const ByteSink& write) { write(to_json(result)); };
+}
+
 // The flags that say where a result goes.
 struct Output {
   bool json = false;
@@ -45,14 +59,16 @@ struct Output {
   template <class Reported, class... More>
   void emit(const Reported& result, const More&... options) const {
     save(csv, [&] { return to_csv(result); });
-    show([&] { return to_json(result, options...); }, [&] { return to_text(result, options...); });
+    show(json_of(result, options...), [&] { return to_text(result, options...); });
   }
 
   // The same without the CSV file.
-  void show(const MakeText& make_json, const MakeText& make_text) const {
-    const std::string document = json || !html.empty() ? make_json() : "";
-    save(html, [&] { return to_html(document); });
-    print_result(json ? document : make_text());
+  void show(const Streamed& write_document, const MakeText& make_text) const {
+    if (!html.empty()) {
+      const WritingFiles writing;
+      stream_file(html, [&](const ByteSink& write) { write_html(write_document, write); });
+    }
+    json ? write_document(print_result) : print_result(make_text());
   }
 };
 
@@ -132,8 +148,7 @@ class Plan final : public Reporting<PlanRequest> {
   Status run(Session& session) override {
     const PlanResult found = result(session);
     write(plan_files(found, output_.csv, session.notices));
-    output_.show([&] { return to_json(found.plan); },
-                 [&] { return to_text(found.plan, found.capacity); });
+    output_.show(json_of(found.plan), [&] { return to_text(found.plan, found.capacity); });
     return found.fits() ? Status::done : Status::infeasible;
   }
 
@@ -205,7 +220,7 @@ class Calibrate final : public Reporting<CalibrateRequest> {
     print_notices(session.notices);
     save(saved_, [&] { return write_chip(fitted.chip); });
     save(output_.csv, [&] { return to_csv(fitted); });
-    output_.show([&] { return to_json(fitted); }, [&] { return to_text(fitted); });
+    output_.show(json_of(fitted), [&] { return to_text(fitted); });
     return Status::done;
   }
 };

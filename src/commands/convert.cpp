@@ -41,10 +41,11 @@ void drop_foreign_names(const Problem& problem, Constraints& constraints) {
 }
 
 NamedDirectives directives_of(const Job& job, const Selection& selection, Notices& notices) {
-  const Result result = pose_problems(job, selection);
-  NamedDirectives layers;
-  for (LayerDirective& directive : read_directives(job, result, notices)) {
-    const Problem& problem = result.layers[layers.size()].problem;
+  Result result = pose_problems(job, selection);
+  std::vector<LayerDirective> directives = read_directives(job, result, notices);
+  for (std::size_t d = 0; d < directives.size(); ++d) {
+    LayerDirective& directive = directives[d];
+    const Problem& problem = result.distinct[d].problem;
     if (is_whole(directive)) {
       at_layer(problem.layer, "layer", [&] {
         directive.mapping = to_mapping(problem, resolve(problem, *directive.mapping));
@@ -53,7 +54,10 @@ NamedDirectives directives_of(const Job& job, const Selection& selection, Notice
       directive.mapping.reset();
     }
     drop_foreign_names(problem, directive.constraints);
-    layers.emplace_back(problem.layer.name, std::move(directive));
+  }
+  NamedDirectives layers;
+  for (const NamedLayer& layer : result.layers) {
+    layers.emplace_back(layer.name, directives[layer.distinct]);
   }
   return layers;
 }
@@ -92,7 +96,7 @@ std::string convert_to_timeloop(const JobSources& sources, const LoadOptions& op
                    "choose one with --layer");
   }
   if (sources.mappings.empty()) return write_timeloop_problem(*layers.front(), notices);
-  const LayerResult layer = evaluate_job(job, selection, notices).layers.at(0);
+  const LayerResult layer = evaluate_job(job, selection, notices).distinct.at(0);
   return write_timeloop(layer.problem, layer.nest, job.workload_format != timeloop_format().name,
                         notices);
 }

@@ -4,18 +4,18 @@ namespace tilewright {
 
 DataflowStudy study_dataflows(const Job& job, const Selection& selection, int per_axis,
                               const MapOptions& options, Notices& notices) {
-  const Result posed = pose_problems(job, selection);
+  Result posed = pose_problems(job, selection);
   const std::vector<LayerDirective> directives = read_directives(job, posed, notices);
   std::vector<MapRequest> requests;
   for (std::size_t i = 0; i < directives.size(); ++i) {
     requests.push_back(
-        {posed.layers[i].problem, posed.chip.constraints & directives[i].constraints});
+        {posed.distinct[i].problem, posed.chip.constraints & directives[i].constraints});
   }
-  DataflowStudy study{posed.network, posed.chip.name, options.objective,
+  DataflowStudy study{posed.network, posed.chip.name, options.objective, std::move(posed.layers),
                       rank_dataflows(requests, per_axis, options)};
   Misfits misfits;
-  for (const LayerDataflows& layer : study.layers) {
-    if (layer.failure) misfits.add(layer.failure->error);
+  for (const NamedLayer& layer : study.layers) {
+    if (const auto& failure = study.distinct[layer.distinct].failure) misfits.add(failure->error);
   }
   misfits.throw_if_any();
   return study;

@@ -12,7 +12,8 @@ struct DataflowStudy {
   std::string network;
   std::string chip;
   Objective objective = Objective::edp;
-  std::vector<LayerDataflows> layers;
+  std::vector<NamedLayer> layers;
+  std::vector<LayerDataflows> distinct;
 };
 
 // `per_axis` is as in rank_dataflows(). Throws Infeasible if a layer has no mapping at all.

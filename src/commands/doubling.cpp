@@ -19,11 +19,6 @@ Budget budget_of_trials(Options options, const Stopwatch& watch) {
   return {options.time_limit, kWorkOfTrials, options.stop};
 }
 
-Job on_chip(Job job, const Architecture& chip) {
-  job.chip = chip;
-  return job;
-}
-
 template <class Options>
 Options with_half_the_time(Options options) {
   if (options.time_limit) *options.time_limit /= 2;
@@ -47,13 +42,17 @@ Reached reached_by(const ScheduleResult& result) {
 void keep_better(const Result& first, const Job& job, const MapOptions& options, Result& again) {
   Notices repeated;
   const std::vector<LayerDirective> directives = read_directives(job, again, repeated);
+  std::size_t seen = 0;
   for (std::size_t i = 0; i < again.layers.size(); ++i) {
-    LayerResult& layer = again.layers[i];
+    const std::size_t d = again.layers[i].distinct;
+    if (d < seen) continue;
+    ++seen;
+    LayerResult& layer = again.distinct[d];
     if (!layer.search || layer.search->proven) continue;
-    const Nest& nest = first.layers[i].nest;
+    const Nest& nest = first.of(first.layers[i]).nest;
     LayerCost cost = evaluate(layer.problem, nest);
     const double value = value_of(options, layer.problem, cost);
-    const Constraints rules = again.chip.constraints & directives[i].constraints;
+    const Constraints rules = again.chip.constraints & directives[d].constraints;
     if (value < layer.search->value &&
         violations_of(layer.problem, nest, cost.traffic, rules).empty()) {
       layer.nest = nest;
@@ -74,8 +73,9 @@ Result map_with_finding(const Job& job, const Selection& selection, const MapOpt
                     : map_job(posed, selection, effort, told);
   };
   Result result = map(job, with_half_the_time(options), notices);
+  Job changed = job;
   const auto search = [&](const Architecture& chip, Budget& budget) {
-    const Job changed = on_chip(job, chip);
+    changed.chip = chip;
     // Under `ports` timing, a search with a budget would spend it all. It gets the first one's
     // effort.
     const bool fixed_effort = !options.time_limit && has_port_timing(chip);
@@ -100,8 +100,9 @@ ScheduleResult schedule_with_finding(const Job& job, const schedule::ScheduleOpt
   const double allowed = first.left();
   ScheduleResult result = schedule_job(job, drawing_on(first, options), notices);
   const double taken = allowed - first.left();
+  Job changed = job;
   const auto search = [&](const Architecture& chip, Budget& budget) {
-    const Job changed = on_chip(job, chip);
+    changed.chip = chip;
     schedule::ScheduleOptions brief = drawing_on(budget, options);
     brief.curve = false;
     brief.progress = nullptr;

@@ -19,18 +19,19 @@ std::string list_layers(std::vector<std::string> names) {
                      count > names.size() ? fmt::format(" and {} more", count - names.size()) : "");
 }
 
-void require_complete(const Result& result, const std::vector<LayerDirective>& directives) {
+void require_complete(const Job& job, const Result& result,
+                      const std::vector<LayerDirective>& directives) {
   std::vector<std::string> faults;
   std::vector<std::string> absent;
-  for (std::size_t i = 0; i < directives.size(); ++i) {
-    const LayerDirective& directive = directives[i];
-    const std::string& name = result.layers[i].problem.layer.name;
+  for (const NamedLayer& layer : result.layers) {
+    const LayerDirective& directive = directives[layer.distinct];
+    const std::string& name = layer.name;
     if (directive.mapping) continue;
     if (directive.open.empty()) {
       absent.push_back(name);
     } else {
       faults.push_back(located(
-          directive.constraints.where,
+          own_directive(job, result, layer).constraints.where,
           fmt::format("the mapping of layer '{}' is not complete: {}", name, directive.open)));
     }
   }
@@ -50,15 +51,15 @@ void require_complete(const Result& result, const std::vector<LayerDirective>& d
 Result evaluate_job(const Job& job, const Selection& selection, Notices& notices) {
   Result result = pose_problems(job, selection);
   const std::vector<LayerDirective> directives = read_directives(job, result, notices);
-  require_complete(result, directives);
+  require_complete(job, result, directives);
   Misfits misfits;
-  for (std::size_t i = 0; i < directives.size(); ++i) {
-    LayerResult& layer = result.layers[i];
-    misfits.attempt(layer.problem.layer, [&] { take_nest(result.chip, directives[i], layer); });
-  }
+  misfits.attempt_each(job, directives, result,
+                       [&](const LayerDirective& given, LayerResult& layer) {
+                         take_nest(result.chip, given, layer);
+                       });
   misfits.throw_if_any();
   if (selection.empty()) require_room(job.network, result.chip);
-  review(result, notices);
+  review(job, result, notices);
   return result;
 }
 

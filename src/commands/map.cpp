@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "commands/job/review.h"
+#include "core/base/numbering.h"
+#include "mapper/failures.h"
 #include "schedule/deadline/deadline.h"
 #include "schedule/deadline/knapsack.h"
 #include "schedule/graph/footprint.h"
@@ -20,19 +22,74 @@ void take_as_given(const Architecture& chip, const LayerDirective& directive,
   layer.search = Search{options.objective, value, value, /*proven=*/true, /*given=*/true};
 }
 
-std::vector<schedule::TimedLayer> timed_layers(const Job& job, const Result& frugal) {
+// Searches the distinct layers that have no mapping yet.
+void search_open(const std::vector<LayerDirective>& directives, const MapOptions& options,
+                 Result& result, Misfits& misfits) {
+  std::vector<MapRequest> requests;
+  std::vector<std::optional<std::size_t>> request_of(directives.size());
+  for (std::size_t d = 0; d < directives.size(); ++d) {
+    if (is_whole(directives[d])) continue;
+    request_of[d] = requests.size();
+    // On loan until the search ends, as a problem is most of a layer's memory.
+    requests.push_back({std::move(result.distinct[d].problem),
+                        result.chip.constraints & directives[d].constraints});
+  }
+  std::vector<MapOutcome> found = map_each(requests, options);
+  std::vector<FailedLayer> failed;
+  for (const NamedLayer& layer : result.layers) {
+    const std::optional<std::size_t> r = request_of[layer.distinct];
+    if (!r) continue;
+    if (const auto& failure = found[*r].failure) {
+      failed.push_back({layer.name, &requests[*r], &*failure});
+    }
+  }
+  if (!failed.empty()) return misfits.add(failure_of_all(failed).error);
+  for (std::size_t d = 0; d < directives.size(); ++d) {
+    const std::optional<std::size_t> r = request_of[d];
+    if (!r) continue;
+    result.distinct[d].problem = std::move(requests[*r].problem);
+    result.distinct[d].take(std::move(found[*r].answer.value()), options.objective);
+  }
+}
+
+std::vector<schedule::TimedLayer> timed_layers(const Job& job, Result& frugal) {
   Notices repeated;
   const std::vector<LayerDirective> directives = read_directives(job, frugal, repeated);
   std::vector<schedule::TimedLayer> layers;
-  for (std::size_t i = 0; i < directives.size(); ++i) {
-    const LayerResult& layer = frugal.layers[i];
-    const Search& search = layer.search.value();
-    layers.push_back(
-        {{layer.problem, frugal.chip.constraints & directives[i].constraints},
-         {layer.nest, layer.cost, search.value, search.lower_bound, search.proven, search.cut_off},
-         search.given});
+  for (const NamedLayer& named : frugal.layers) {
+    LayerResult layer = frugal.own(named);
+    const Search search = layer.search.value();
+    layers.push_back({{std::move(layer.problem),
+                       frugal.chip.constraints & directives[named.distinct].constraints},
+                      {std::move(layer.nest), std::move(layer.cost), search.value,
+                       search.lower_bound, search.proven, search.cut_off},
+                      search.given});
   }
   return layers;
+}
+
+bool same_answer(const MappedLayer& a, const MappedLayer& b) {
+  return a.nest == b.nest && a.value == b.value && a.lower_bound == b.lower_bound &&
+         a.proven == b.proven && a.cut_off == b.cut_off;
+}
+
+// A deadline may hurry some of the equal layers, and not the others.
+void take_timed(std::vector<schedule::TimedLayer>& layers, Result& result) {
+  Numbering numbering;
+  std::vector<std::size_t> firsts;
+  std::vector<std::size_t> numbers;
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    const std::size_t before = result.layers[i].distinct;
+    numbers.push_back(numbering.number_of(before, [&](std::size_t known) {
+      return same_answer(layers[firsts[known]].mapped, layers[i].mapped);
+    }));
+    if (numbers.back() == firsts.size()) firsts.push_back(i);
+  }
+  result.split(numbers);
+  for (std::size_t d = 0; d < firsts.size(); ++d) {
+    schedule::TimedLayer& layer = layers[firsts[d]];
+    if (!layer.given) result.distinct[d].take(std::move(layer.mapped), Objective::energy);
+  }
 }
 
 }  // namespace
@@ -57,32 +114,14 @@ Result map_job(const Job& job, const Selection& selection, const MapOptions& opt
   Result result = pose_problems(job, selection);
   const std::vector<LayerDirective> directives = read_directives(job, result, notices);
   Misfits misfits;
-  std::vector<MapRequest> requests;
-  std::vector<LayerResult*> searched;
-  for (std::size_t i = 0; i < directives.size(); ++i) {
-    LayerResult& layer = result.layers[i];
-    if (is_whole(directives[i])) {
-      misfits.attempt(layer.problem.layer,
-                      [&] { take_as_given(result.chip, directives[i], options, layer); });
-    } else {
-      // On loan until the search ends, as a problem is most of a layer's memory.
-      requests.push_back(
-          {std::move(layer.problem), result.chip.constraints & directives[i].constraints});
-      searched.push_back(&layer);
-    }
-  }
-  try {
-    std::vector<MappedLayer> found = map_layers(requests, options);
-    for (std::size_t i = 0; i < found.size(); ++i) {
-      searched[i]->problem = std::move(requests[i].problem);
-      searched[i]->take(std::move(found[i]), options.objective);
-    }
-  } catch (const Infeasible& error) {
-    misfits.add(error);
-  }
+  misfits.attempt_each(job, directives, result,
+                       [&](const LayerDirective& given, LayerResult& layer) {
+                         if (is_whole(given)) take_as_given(result.chip, given, options, layer);
+                       });
+  search_open(directives, options, result, misfits);
   misfits.throw_if_any();
   if (selection.empty()) require_room(job.network, result.chip);
-  review(result, notices);
+  review(job, result, notices);
   return result;
 }
 
@@ -102,9 +141,7 @@ Result map_job_within(const Job& job, const Selection& selection, const MapOptio
     throw schedule::missed_deadline(deadline, packing.cost.cycles, packing.least_cycles,
                                     result.chip.clock_mhz);
   }
-  for (std::size_t i = 0; i < layers.size(); ++i) {
-    if (!layers[i].given) result.layers[i].take(std::move(layers[i].mapped), Objective::energy);
-  }
+  take_timed(layers, result);
   result.deadline = {deadline,
                      {.objective = Objective::energy,
                       .value = packing.cost.energy_pj,

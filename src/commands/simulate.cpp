@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <vector>
 
 #include "commands/evaluate.h"
@@ -53,12 +54,17 @@ Result walk(const Job& job, const Selection& selection, const SimulateOptions& o
             const ByteSink& write, Notices& notices) {
   // The walk is slow, so mappings that are missing or do not fit are refused before it starts.
   Result result = evaluate_job(job, selection, notices);
-  if (options.stalls && std::ranges::any_of(result.layers, steps_less_than_modelled)) {
+  if (options.stalls && std::ranges::any_of(result.distinct, steps_less_than_modelled)) {
     notices.emplace_back(
         "the stepped cycles leave out this chip's 'transfer', 'layout', 'compression', 'pass', "
         "'overlap' and 'start_cycles', which the modelled ones include");
   }
-  for (LayerResult& layer : result.layers) {
+  if (write) {  // A trace has the transfers of every layer.
+    std::vector<std::size_t> each(result.layers.size());
+    std::iota(each.begin(), each.end(), 0);
+    result.split(each);
+  }
+  for (LayerResult& layer : result.distinct) {
     if (options.starting) options.starting(layer.problem);
     const TraceRows rows(layer.problem);
     TraceSink trace;

@@ -6,13 +6,12 @@
 #include <mutex>
 
 #include "mapper/driver/layer_search.h"
+#include "mapper/failures.h"
 #include "model/figures.h"
 #include "search/threads.h"
 
 namespace tilewright {
 namespace {
-
-constexpr std::size_t kMostFailuresNamed = 40;
 
 // One of the distinct layers.
 struct Task : MapOutcome {
@@ -50,13 +49,14 @@ class Run {
 
   std::vector<MappedLayer> answers() const {
     std::vector<MappedLayer> answers;
-    std::vector<std::size_t> failed;
+    std::vector<FailedLayer> failed;
     for (std::size_t i = 0; i < requests_.size(); ++i) {
       const Task& task = tasks_[task_of_[i]];
       if (task.answer) answers.push_back(*task.answer);
-      if (task.failure) failed.push_back(i);
+      if (task.failure)
+        failed.push_back({requests_[i].problem.layer.name, &requests_[i], &*task.failure});
     }
-    if (!failed.empty()) report(failed);
+    if (!failed.empty()) failure_of_all(failed).raise();
     return answers;
   }
 
@@ -123,26 +123,6 @@ class Run {
     finished_ += newly_finished;
     if (!options_.progress) return;
     options_.progress({finished_, static_cast<int>(tasks_.size()), watch_.seconds()});
-  }
-
-  [[noreturn]] void report(const std::vector<std::size_t>& failed) const {
-    const Failure& first = *tasks_[task_of_[failed.front()]].failure;
-    if (failed.size() == 1) first.raise();
-    std::string cause = fmt::format("{} layers have no mapping", failed.size());
-    for (std::size_t n = 0; n < std::min(failed.size(), kMostFailuresNamed); ++n) {
-      const Task& task = tasks_[task_of_[failed[n]]];
-      cause += "\n  " + (task.request == &requests_[failed[n]]
-                             ? task.failure->error.cause()
-                             : fmt::format("layer '{}' has none either, as it is like '{}'",
-                                           requests_[failed[n]].problem.layer.name,
-                                           task.request->problem.layer.name));
-    }
-    if (failed.size() > kMostFailuresNamed) {
-      cause += fmt::format("\n  and {} more", failed.size() - kMostFailuresNamed);
-    }
-    Failure all = first;
-    all.error = Infeasible({first.error.where().file}, cause, first.error.remedy());
-    all.raise();
   }
 
   std::span<const MapRequest> requests_;

@@ -4,9 +4,10 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-tilewright_module(python_commands LIGHT USES core io_base io_native io commands report cli)
+tilewright_module(python_commands LIGHT EXCEPT document_yaml.cpp
+  USES core io_base io_native io commands report cli)
 
-nanobind_add_module(tilewright_python NB_SUPPRESS_WARNINGS main.cpp)
+nanobind_add_module(tilewright_python NB_SUPPRESS_WARNINGS main.cpp document_yaml.cpp)
 target_link_libraries(tilewright_python PRIVATE tilewright_python_commands tilewright_options)
 target_compile_definitions(tilewright_python PRIVATE TILEWRIGHT_VERSION="${PROJECT_VERSION}")
 target_link_options(tilewright_python PRIVATE LINKER:--exclude-libs,ALL)

@@ -2,41 +2,81 @@
 
 #include <fmt/format.h>
 
+#include <memory>
+
 #include "io/native/write.h"
 #include "io/text/file.h"
 #include "io/text/run_files.h"
+#include "report/json/writer.h"
 #include "report/plan_report.h"
 #include "report/reports.h"
 #include "report/schedule_report.h"
+#include "report/text/explain.h"
 
 namespace tilewright::python {
 namespace {
 
-template <class Reported, class... More>
-Output reports_of(const Reported& result, const More&... more) {
-  return {{"json", to_json(result, more...)}, {"text", to_text(result, more...)}};
+template <class Value>
+std::shared_ptr<const Value> kept(Value value) {
+  return std::make_shared<const Value>(std::move(value));
 }
 
-template <class Reported, class... More>
-Output with_saved(std::string saved, const Reported& result, const More&... more) {
-  Output output = reports_of(result, more...);
-  output["saved"] = std::move(saved);
-  return output;
+template <class Value, class Write>
+Text later(const std::shared_ptr<const Value>& value, Write write) {
+  return {[value, write] { return write(*value); }};
 }
 
-Output output_of(const Result& result, bool explain) {
-  return with_saved(write_mappings(result.mappings()), result, ReportOptions{.explain = explain});
+Text ready(std::string text) {
+  return later(kept(std::move(text)), [](const std::string& own) { return own; });
 }
 
-Output output_of(const ScheduleResult& result) {
-  Output output = with_saved(saved_text(result), result);
-  output["schedule"] = "";  // Tells it from the other result of `eval` and `simulate`.
+template <class Reported>
+Output reports_of(const std::shared_ptr<const Reported>& result) {
+  return {{"json", later(result, [](const Reported& own) { return to_json(own); })},
+          {"text", later(result, [](const Reported& own) { return to_text(own); })}};
+}
+
+std::string distinct_json(const Result& result) {
+  return fmt::format("[{}]", fmt::join(derive_each(result.distinct, layer_json), ","));
+}
+
+std::string layers_json(const Result& result, bool explain) {
+  JsonWriter json;
+  const auto add = [&](std::string_view key, const auto& value_of) {
+    json.key(key).list([&] {
+      for (const NamedLayer& layer : result.layers) json.value(value_of(layer));
+    });
+  };
+  json.object([&] {
+    add("name", std::mem_fn(&NamedLayer::name));
+    add("distinct", std::mem_fn(&NamedLayer::distinct));
+    if (!explain) return;
+    const Explanations explanations(result);
+    add("explanation", [&](const NamedLayer& layer) { return explanations.of(layer); });
+  });
+  return std::move(json).text();
+}
+
+Output output_of(Result found, bool explain) {
+  const auto result = kept(std::move(found));
+  return {
+      {"json", ready(summary_json(*result))},  // At once, since a total may overflow.
+      {"distinct", later(result, distinct_json)},
+      {"layers", later(result, [explain](const Result& own) { return layers_json(own, explain); })},
+      {"text", later(result, [explain](const Result& own) { return to_text(own, {explain}); })},
+      {"saved", later(result, [](const Result& own) { return write_mappings(own.mappings()); })}};
+}
+
+Output output_of(ScheduleResult found) {
+  const auto result = kept(std::move(found));
+  Output output = reports_of(result);
+  output["saved"] = later(result, saved_text);
   return output;
 }
 
 template <class Request>
 Output report(const Request& request, Session& session) {
-  return reports_of(run(request, session));
+  return reports_of(kept(run(request, session)));
 }
 
 Output map(const NetworkMapRequest& request, Session& session) {
@@ -45,56 +85,67 @@ Output map(const NetworkMapRequest& request, Session& session) {
 
 template <class Request>
 Output cost(const Request& request, Session& session) {
-  const Costed costed = run(request, session);
-  const auto* layers = std::get_if<Result>(&costed);
-  return layers != nullptr ? output_of(*layers, request.explain)
-                           : output_of(std::get<ScheduleResult>(costed));
+  Costed costed = run(request, session);
+  auto* layers = std::get_if<Result>(&costed);
+  return layers != nullptr ? output_of(std::move(*layers), request.explain)
+                           : output_of(std::get<ScheduleResult>(std::move(costed)));
 }
 
 Output plan(const PlanRequest& request, Session& session) {
-  const PlanResult result = run(request, session);
+  PlanResult found = run(request, session);
   if (!*session.stop) {
-    for (const PlanFile& file : plan_files(result, "", session.notices))
+    for (const PlanFile& file : plan_files(found, "", session.notices))
       write_file(file.path, file.bytes);
   }
-  return {{"json", to_json(result.plan)}, {"text", to_text(result.plan, result.capacity)}};
+  const auto result = kept(std::move(found.plan));
+  const auto text_of = [most = found.capacity](const Plan& own) { return to_text(own, most); };
+  return {{"json", later(result, [](const Plan& own) { return to_json(own); })},
+          {"text", later(result, text_of)}};
 }
 
 Output schedule(const ScheduleRequest& request, Session& session) {
   return output_of(run(request, session));
 }
 
-// With each design of the front as a chip file, and each workload as the sweep mapped it.
+// With the designs of the front as chip files, each ended by a 0, and each workload as the sweep
+// mapped it.
 Output explore(const ExploreRequest& request, Session& session) {
-  const Study study = load_study(request, session);
-  const ExploreResult result = run(request, study, session);
+  const auto study = kept(load_study(request, session));
+  const auto result = kept(run(request, *study, session));
   Output output = reports_of(result);
-  const std::vector<std::string> files = design_files(study, result.front);
-  for (std::size_t i = 0; i < files.size(); ++i)
-    output[fmt::format("chip {}", result.front[i])] = files[i];
-  for (int number = 1; number <= std::ssize(study.setup.workloads); ++number)
-    output[fmt::format("network {}", number)] = network_file(study, number);
-  if (study.requantised) output["requantised"] = "true";
+  output["chips"] = later(study, [front = result->front](const Study& own) {
+    std::string files;
+    for (const std::string& file : design_files(own, front)) files += file + '\0';
+    return files;
+  });
+  for (int number = 1; number <= std::ssize(study->setup.workloads); ++number) {
+    output[fmt::format("network {}", number)] =
+        later(study, [number](const Study& own) { return network_file(own, number); });
+  }
+  if (study->requantised) output["requantised"] = ready("true");
   return output;
 }
 
 Output calibrate(const CalibrateRequest& request, Session& session) {
-  const calibration::Calibration result = run(request, session);
-  return with_saved(write_chip(result.chip), result);
+  const auto result = kept(run(request, session));
+  Output output = reports_of(result);
+  output["saved"] =
+      later(result, [](const calibration::Calibration& own) { return write_chip(own.chip); });
+  return output;
 }
 
 Output convert(const ConvertRequest& request, Session& session) {
-  return {{"text", run(request, session)}};
+  return {{"text", ready(run(request, session))}};
 }
 
 // For Chip.load(), which must refuse a workload as every command does.
 Output read_chip(const InspectRequest& request, Session& session) {
-  return {{"text", write_chip(load_job(request.sources, {}, session.notices).chip.value())}};
+  return {{"text", ready(write_chip(load_job(request.sources, {}, session.notices).chip.value()))}};
 }
 
 Output read_workload(const InspectRequest& request, Session& session) {
   const Job job = load_job(request.sources, request.load, session.notices);
-  return {{"text", write_workload(job.network)}};
+  return {{"text", ready(write_workload(job.network))}};
 }
 
 template <class Request>
@@ -104,7 +155,9 @@ Work work_of(Output (*command)(const Request&, Session&), Options& keywords) {
   return [command, request](Session& session) {
     const RunFiles files;
     Output output = command(request, session);
-    for (const std::string& input : files.inputs()) output["inputs"] += input + '\0';
+    std::string inputs;
+    for (const std::string& input : files.inputs()) inputs += input + '\0';
+    output["inputs"] = ready(std::move(inputs));
     return output;
   };
 }
@@ -116,7 +169,7 @@ Work prepare_as(Options& keywords) {
 
 Work prepare_list(Options& /*keywords*/) {
   return [](Session& /*session*/) {
-    return Output{{"json", builtins_json()}, {"text", builtins_text()}};
+    return Output{{"json", {builtins_json}}, {"text", {builtins_text}}};
   };
 }
 

@@ -1,5 +1,3 @@
-// The only source file that includes nanobind.
-
 #include <nanobind/nanobind.h>
 
 #include <algorithm>
@@ -12,6 +10,8 @@
 #include "io/text/printable.h"
 #include "io/text/run_files.h"
 #include "python/commands.h"
+#include "python/document_json.h"
+#include "python/document_yaml.h"
 #include "report/html/html.h"
 
 namespace nb = nanobind;
@@ -28,6 +28,17 @@ std::string_view view_of(nb::handle object) {
 std::string text_of(nb::handle object) { return std::string(view_of(object)); }
 
 nb::bytes bytes_of(std::string_view text) { return nb::bytes(text.data(), text.size()); }
+
+// What `write` gives, while other threads of Python run.
+template <class Write>
+nb::bytes written(const Write& write) {
+  std::string text;
+  {
+    const nb::gil_scoped_release released;
+    text = write();
+  }
+  return bytes_of(text);
+}
 
 nb::str message(std::string_view text) { return nb::str(printable_lines(text).c_str()); }
 
@@ -134,8 +145,9 @@ void run_command(const char* command, nb::handle call) {
   auto notices = nb::cast<nb::list>(call.attr("notices"));
   for (const std::string& notice : session.notices) notices.append(message(notice));
   try {
-    auto output = nb::cast<nb::dict>(call.attr("output"));
-    for (const auto& [kind, text] : done.get()) output[kind.c_str()] = bytes_of(text);
+    auto output = nb::cast<nb::dict>(call.attr("output").attr("texts"));
+    for (const auto& [kind, text] : done.get())
+      output[kind.c_str()] = nb::cast(text, nb::rv_policy::copy);
   } catch (const std::exception&) {
     if (!raised) throw;
   }
@@ -148,6 +160,12 @@ nb::bytes assess(nb::handle setup, nb::handle task, nb::handle poll) {
       std::async(std::launch::async, answer_task, text_of(setup), text_of(task), &stop);
   if (const std::exception_ptr raised = wait_for(reply, poll, stop)) std::rethrow_exception(raised);
   return bytes_of(reply.get());
+}
+
+nb::bytes draw(nb::handle json) {
+  const Streamed document = [text = view_of(json)](const ByteSink& write) { write(text); };
+  return written(
+      [&] { return gathered([&](const ByteSink& write) { write_html(document, write); }); });
 }
 
 void save(nb::handle path, nb::handle content, nb::handle inputs) {
@@ -190,6 +208,10 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 
 void bind(nb::module_& module) {
   nb::register_exception_translator(translate);
+  nb::set_leak_warnings(false);  // Python need not free a user's results before it exits.
+  nb::class_<Text>(module, "Text").def("write", [](const Text& text) {
+    return written(text.write);
+  });
   nb::class_<RemoteSweep>(module, "Sweep")
       .def("setup", [](const RemoteSweep& sweep) { return bytes_of(sweep.setup); })
       .def("next_task",
@@ -200,7 +222,13 @@ void bind(nb::module_& module) {
   module.attr("version") = TILEWRIGHT_VERSION;
   module.def("run", run_command);
   module.def("assess", assess);
-  module.def("draw", [](nb::handle json) { return bytes_of(to_html(text_of(json))); });
+  module.def("draw", draw);
+  module.def("document_json", [](nb::handle file) {
+    return written([text = view_of(file)] { return document_json(text); });
+  });
+  module.def("document_yaml", [](nb::handle document, nb::handle plain, nb::handle spell) {
+    return bytes_of(document_yaml(document, plain, spell));
+  });
   module.def("save", save);
   module.def("run_program", run_program);
 }

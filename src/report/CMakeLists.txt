@@ -1,6 +1,10 @@
 tilewright_module(report LIGHT USES core sim model calibrate schedule io_base io_builtin io_csv
   io_native io commands LIBRARIES nlohmann_json::nlohmann_json)
 
+# Every key and value of a result passes through it.
+set_source_files_properties(json/writer.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_PRECOMPILE_HEADERS ON)
+
 file(GLOB page_parts CONFIGURE_DEPENDS html/*)
 add_custom_command(OUTPUT page.inc
   COMMAND ${CMAKE_COMMAND} -D D3=${TILEWRIGHT_D3} -D D3_LICENSE=${TILEWRIGHT_D3_LICENSE}

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "report/csv/sheet.h"
-#include "report/json/json.h"
+#include "report/json/layer.h"
 #include "report/reports.h"
 #include "report/sections.h"
 #include "report/text/table.h"
@@ -32,7 +32,7 @@ std::string axis_text(const Problem& problem, const Dataflow& dataflow, int arra
   return parts.empty() ? "none" : fmt::to_string(fmt::join(parts, ", "));
 }
 
-std::string layer_text(const DataflowStudy& study, const LayerDataflows& layer) {
+std::string ranking_text(const DataflowStudy& study, const LayerDataflows& layer) {
   const Problem& problem = layer.problem;
   std::vector<Column> columns{{"rank", Align::right}};
   for (const Array& array : problem.arrays) columns.push_back({array.name});
@@ -55,33 +55,39 @@ std::string layer_text(const DataflowStudy& study, const LayerDataflows& layer) 
     table.add_row(std::move(row));
   }
   const Count none = std::ssize(layer.ranked) - rank;
-  return fmt::format("\n{}\n{}{}", printable(problem.layer.name), table.render(2),
+  return fmt::format("{}{}", table.render(2),
                      none == 0
                          ? ""
                          : fmt::format("  No mapping was found for {}; --json gives the reasons\n",
                                        count_of(none, "other dataflow")));
 }
 
-Json dataflow_json(const DataflowStudy& study, const LayerDataflows& layer,
-                   const Dataflow& dataflow) {
-  const Problem& problem = layer.problem;
-  Json json;
-  Json& axes = json["axes"] = Json::object();
-  for (std::size_t a = 0; a < problem.arrays.size(); ++a) {
-    Json& names = axes[problem.arrays[a].name] = Json::array();
-    for (const int d : dataflow.dimensions[a]) names.push_back(problem.layer.dimensions[d].name);
+void add_axes(const Problem& problem, const Dataflow& dataflow, JsonWriter& json) {
+  json.key("axes").object([&] {
+    for (std::size_t a = 0; a < problem.arrays.size(); ++a) {
+      json.key(problem.arrays[a].name).list([&] {
+        for (const int d : dataflow.dimensions[a]) json.value(problem.layer.dimensions[d].name);
+      });
+    }
+  });
+}
+
+// The dataflows of a layer that have a mapping.
+std::vector<MappedFields> ranked_fields(const DataflowStudy& study, const LayerDataflows& layer) {
+  constexpr int kDepth = 5;  // In the document, its list, the layer, its list and the dataflow.
+  std::vector<MappedFields> ranked;
+  for (const Dataflow& dataflow : layer.ranked) {
+    if (!dataflow.best) break;
+    const MappedLayer& best = *dataflow.best;
+    JsonWriter json = JsonWriter::for_fields(kDepth);
+    add_axes(layer.problem, dataflow, json);
+    json.field("energy_pj", best.cost.energy.total_pj);
+    json.field("cycles", best.cost.timing.cycles);
+    json.field("utilization", best.cost.utilization);
+    add_search(search_of(best, study.objective), json);
+    ranked.emplace_back(std::move(json), layer.problem, best.nest);
   }
-  if (!dataflow.best) {
-    json["reason"] = dataflow.why_none;
-    return json;
-  }
-  const MappedLayer& best = *dataflow.best;
-  json["energy_pj"] = best.cost.energy.total_pj;
-  json["cycles"] = best.cost.timing.cycles;
-  json["utilization"] = best.cost.utilization;
-  json["search"] = search_json(search_of(best, study.objective));
-  json["mapping"] = mapping_json(to_mapping(problem, best.nest));
-  return json;
+  return ranked;
 }
 
 }  // namespace
@@ -90,30 +96,46 @@ std::string to_text(const DataflowStudy& study) {
   std::string text = printable(fmt::format("Dataflows of {} on {}, for {}", study.network,
                                            study.chip, goal_of(study.objective))) +
                      "\n";
-  for (const LayerDataflows& layer : study.layers) text += layer_text(study, layer);
+  const std::vector<std::string> rankings = derive_each(
+      study.distinct, [&](const LayerDataflows& layer) { return ranking_text(study, layer); });
+  for (const NamedLayer& layer : study.layers) {
+    text += fmt::format("\n{}\n{}", printable(layer.name), rankings[layer.distinct]);
+  }
   return text;
 }
 
+void write_json(const DataflowStudy& study, const ByteSink& write) {
+  const auto shared = derive_each(
+      study.distinct, [&](const LayerDataflows& layer) { return ranked_fields(study, layer); });
+  JsonWriter json;
+  json.document([&] {
+    json.key("layers").objects(study.layers, [&](const NamedLayer& layer) {
+      const LayerDataflows& own = study.distinct[layer.distinct];
+      const std::vector<MappedFields>& ranked = shared[layer.distinct];
+      json.drain_if_full(write);
+      json.field("name", layer.name);
+      json.key("dataflows").objects(ranked, [&](const MappedFields& fields) {
+        fields.add(layer.name, json);
+      });
+      json.key("without_mapping")
+          .objects(std::span(own.ranked).subspan(ranked.size()), [&](const Dataflow& dataflow) {
+            add_axes(own.problem, dataflow, json);
+            json.field("reason", dataflow.why_none);
+          });
+    });
+  });
+  json.drain(write);
+}
+
 std::string to_json(const DataflowStudy& study) {
-  Json json = json_document();
-  Json& layers = json["layers"] = Json::array();
-  for (const LayerDataflows& layer : study.layers) {
-    Json own{{"name", layer.problem.layer.name},
-             {"dataflows", Json::array()},
-             {"without_mapping", Json::array()}};
-    for (const Dataflow& dataflow : layer.ranked) {
-      own[dataflow.best ? "dataflows" : "without_mapping"].push_back(
-          dataflow_json(study, layer, dataflow));
-    }
-    layers.push_back(std::move(own));
-  }
-  return json_text(json);
+  return gathered([&](const ByteSink& write) { write_json(study, write); });
 }
 
 std::string to_csv(const DataflowStudy& study) {
   std::string text = csv_row({"layer", "rank", "dataflow", "energy_pj", "cycles", "utilization",
                               "against_best", "proven", "reason"});
-  for (const LayerDataflows& layer : study.layers) {
+  for (const NamedLayer& named : study.layers) {
+    const LayerDataflows& layer = study.distinct[named.distinct];
     const Problem& problem = layer.problem;
     Count rank = 0;
     for (const Dataflow& dataflow : layer.ranked) {
@@ -123,11 +145,10 @@ std::string to_csv(const DataflowStudy& study) {
       }
       const std::string label = fmt::to_string(fmt::join(axes, "; "));
       const std::optional<MappedLayer>& best = dataflow.best;
-      text += best
-                  ? csv_row({problem.layer.name, ++rank, label, best->cost.energy.total_pj,
-                             best->cost.timing.cycles, best->cost.utilization,
-                             ratio_of(layer, *best), best->proven ? "true" : "false", ""})
-                  : csv_row({problem.layer.name, "", label, "", "", "", "", "", dataflow.why_none});
+      text += best ? csv_row({named.name, ++rank, label, best->cost.energy.total_pj,
+                              best->cost.timing.cycles, best->cost.utilization,
+                              ratio_of(layer, *best), best->proven ? "true" : "false", ""})
+                   : csv_row({named.name, "", label, "", "", "", "", "", dataflow.why_none});
     }
   }
   return text;

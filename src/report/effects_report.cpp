@@ -115,9 +115,10 @@ std::string padding_lines(std::vector<std::pair<double, std::string>> lines) {
 
 std::string padding_note(const Result& result) {
   std::vector<std::pair<double, std::string>> lines;
-  for (const LayerResult& layer : result.layers) {
-    for (const PaddedAxis& axis : padded_axes(layer)) {
-      lines.emplace_back(axis.factor(), printable(layer.problem.layer.name) + ": " + text_of(axis));
+  const auto padded = derive_each(result.distinct, padded_axes);
+  for (const NamedLayer& layer : result.layers) {
+    for (const PaddedAxis& axis : padded[layer.distinct]) {
+      lines.emplace_back(axis.factor(), printable(layer.name) + ": " + text_of(axis));
     }
   }
   return padding_lines(std::move(lines));
@@ -164,15 +165,16 @@ std::string waits_text(const Timing& timing) {
   return text.empty() ? "" : " = " + format_number(rest) + text;
 }
 
-void add_effects(const LayerResult& layer, Json& json) {
-  for (const PaddedAxis& axis : padded_axes(layer)) {
-    Json& padded = json["padded_axes"].emplace_back();
-    padded["memory"] = layer.problem.memories[axis.memory].name;
-    padded["operand"] = layer.problem.layer.operands[axis.operand].name;
-    padded["dimension"] = layer.problem.layer.dimensions[axis.dimension].name;
-    padded["size"] = axis.size();
-    padded["padded"] = axis.padded;
-  }
+void add_effects(const LayerResult& layer, JsonWriter& json) {
+  const std::vector<PaddedAxis> axes = padded_axes(layer);
+  if (axes.empty()) return;
+  json.key("padded_axes").objects(axes, [&](const PaddedAxis& axis) {
+    json.field("memory", layer.problem.memories[axis.memory].name);
+    json.field("operand", layer.problem.layer.operands[axis.operand].name);
+    json.field("dimension", layer.problem.layer.dimensions[axis.dimension].name);
+    json.field("size", axis.size());
+    json.field("padded", axis.padded);
+  });
 }
 
 }  // namespace tilewright

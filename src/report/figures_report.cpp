@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "model/energy/interconnect.h"
 #include "model/figures.h"
 #include "report/sections.h"
@@ -67,55 +65,7 @@ std::string interconnect_section(const LayerResult& layer) {
   return "\nInterconnect\n" + table.render(2);
 }
 
-void add_level_figures(const LayerResult& layer, Json& levels) {
-  const std::vector<LevelFigures> figures = level_figures(layer.problem, layer.nest, layer.cost);
-  for (std::size_t m = 0; m < figures.size(); ++m) {
-    levels[m]["stall_cycles"] = figures[m].stall_cycles;
-    levels[m]["leakage_pj"] = figures[m].leakage_pj;
-    Json& needed = levels[m]["needed_bandwidth"] = json_object(kDirections.size());
-    for (const Direction direction : kDirections) {
-      needed[name_of(direction)] = figures[m].needed_bandwidth[direction];
-    }
-  }
-  const auto tiles = tile_figures(layer.problem, layer.nest, layer.cost.traffic);
-  std::vector<std::size_t> next(figures.size());  // A memory's tiles are in the operands' order.
-  for (std::size_t o = 0; o < tiles.size(); ++o) {
-    for (std::size_t i = 0; i < tiles[o].size(); ++i) {
-      const int m = layer.nest.marks[o][i].memory;
-      Json& tile = levels[m]["tiles"][next[m]++];
-      tile["block"] = tiles[o][i].block;
-      tile["accesses_per_element"] = tiles[o][i].accesses_per_element;
-    }
-  }
-}
-
 }  // namespace
-
-void add_figures(const LayerResult& layer, Json& json) {
-  const Problem& problem = layer.problem;
-  add_level_figures(layer, json["levels"]);
-  const double wart = wart_of(problem, layer.cost);
-  json["edp"] = edp_of(layer.cost);
-  json["spatial_utilization"] = spatial_utilization(problem, layer.cost.traffic);
-  json["wart"] = std::isfinite(wart) ? Json(wart) : Json();
-  json["ideal_cycles"] = ideal_cycles(problem);
-  json["warm_up_cycles"] = layer.cost.timing.warm_up_cycles;
-  for (int o = 0; o < std::ssize(problem.layer.operands); ++o) {
-    Json& tensor = json["tensors"].emplace_back();
-    tensor["operand"] = problem.layer.operands[o].name;
-    tensor["role"] = name_of(problem.layer.operands[o].role);
-    tensor["elements"] = tensor_elements(problem, o);
-  }
-  Json& deliveries = json["deliveries"] = Json::array();
-  for (const Deliveries& each : count_deliveries(problem, layer.nest, layer.cost.traffic)) {
-    Json& entry = deliveries.emplace_back();
-    entry["operand"] = problem.layer.operands[each.operand].name;
-    entry["array"] = problem.arrays[each.array].name;
-    entry["folded"] = each.folded;
-    entry["elements"] = each.elements;
-    entry["pj"] = each.pj;
-  }
-}
 
 std::string explain_figures(const LayerResult& layer) {
   return fmt::format(

@@ -69,14 +69,13 @@ std::string finding_text(const std::optional<Finding>& finding) {
           : "");
 }
 
-void add_finding(const std::optional<Finding>& finding, Json& document) {
-  if (!finding) return;
+Json finding_json(const Finding& finding) {
   Json json;
-  add_reached(finding->base, json["base"]);
-  json["best_for_energy"] = index_of(*finding, finding->best_for(&Reached::energy_pj));
-  json["best_for_cycles"] = index_of(*finding, finding->best_for(&Reached::cycles));
+  add_reached(finding.base, json["base"]);
+  json["best_for_energy"] = index_of(finding, finding.best_for(&Reached::energy_pj));
+  json["best_for_cycles"] = index_of(finding, finding.best_for(&Reached::cycles));
   Json& doublings = json["doublings"] = Json::array();
-  for (const Doubling& doubling : finding->doublings) {
+  for (const Doubling& doubling : finding.doublings) {
     Json& entry = doublings.emplace_back();
     entry["resource"] = doubling.resource;
     entry["level"] = doubling.level;
@@ -86,7 +85,7 @@ void add_finding(const std::optional<Finding>& finding, Json& document) {
       entry["reason"] = doubling.reason;
     }
   }
-  document["finding"] = std::move(json);
+  return json;
 }
 
 }  // namespace tilewright

@@ -20,23 +20,25 @@ std::string format_widths(const Layer& layer) {
   return fmt::to_string(fmt::join(widths, " "));
 }
 
-Json layer_json(const Layer& layer) {
-  Json sizes = Json::object();
-  Json sequential = Json::array();
-  for (const Dimension& dimension : layer.dimensions) {
-    sizes[dimension.name] = dimension.size;
-    if (dimension.sequential) sequential.push_back(dimension.name);
-  }
-  Json bits = Json::object();
-  for (const Operand& operand : layer.operands) bits[operand.name] = operand.bits;
-  return {{"name", layer.name},
-          {"op", layer.op},
-          {"macs", layer.macs()},
-          {"kind", name_of(layer.kind)},
-          {"einsum", format_einsum(layer)},
-          {"sizes", std::move(sizes)},
-          {"sequential", std::move(sequential)},
-          {"bits", std::move(bits)}};
+// All of a layer's keys but its name.
+JsonWriter shape_fields(const Layer& layer) {
+  JsonWriter json = JsonWriter::for_fields(3);
+  json.field("op", layer.op);
+  json.field("macs", layer.macs());
+  json.field("kind", name_of(layer.kind));
+  json.field("einsum", format_einsum(layer));
+  json.key("sizes").object([&] {
+    for (const Dimension& dimension : layer.dimensions) json.field(dimension.name, dimension.size);
+  });
+  json.key("sequential").list([&] {
+    for (const Dimension& dimension : layer.dimensions) {
+      if (dimension.sequential) json.value(dimension.name);
+    }
+  });
+  json.key("bits").object([&] {
+    for (const Operand& operand : layer.operands) json.field(operand.name, operand.bits);
+  });
+  return json;
 }
 
 }  // namespace
@@ -51,10 +53,10 @@ std::string format_sizes(const Layer& layer) {
 
 std::string to_text(const Inspection& inspection) {
   Table table({"layer", "op"}, {"MACs"}, {"sizes", "bits"});
-  for (const Layer& layer : inspection.layers) {
-    table.add_row({layer.name, layer.op, format_count(layer.macs()), format_sizes(layer),
-                   format_widths(layer)});
-  }
+  table.add_rows(inspection.layers, derive_each(inspection.distinct, [](const Layer& layer) {
+                   return std::vector{layer.op, format_count(layer.macs()), format_sizes(layer),
+                                      format_widths(layer)};
+                 }));
   table.add_rule();
   table.add_row({"total", "", format_count(inspection.macs)});
   return fmt::format("{}: {}\n\n{}{}", printable(inspection.network),
@@ -63,24 +65,31 @@ std::string to_text(const Inspection& inspection) {
 }
 
 std::string to_json(const Inspection& inspection) {
-  Json layers = Json::array();
-  for (const Layer& layer : inspection.layers) layers.push_back(layer_json(layer));
-  Json document = json_document();
-  document["network"] = inspection.network;
-  document["total"] = {{"layers", inspection.layers.size()}, {"macs", inspection.macs}};
-  document["layers"] = std::move(layers);
-  document["not_modelled"] = not_modelled_json(inspection.not_modelled);
-  return json_text(document);
+  const std::vector<JsonWriter> shapes = derive_each(inspection.distinct, shape_fields);
+  JsonWriter json;
+  json.document([&] {
+    json.field("network", inspection.network);
+    json.key("total").object([&] {
+      json.field("layers", inspection.layers.size());
+      json.field("macs", inspection.macs);
+    });
+    json.key("layers").objects(inspection.layers, [&](const NamedLayer& layer) {
+      json.field("name", layer.name);
+      json.add_fields(shapes[layer.distinct]);
+    });
+    json.key("not_modelled").tree(not_modelled_json(inspection.not_modelled));
+  });
+  return std::move(json).text();
 }
 
 std::string to_csv(const Inspection& inspection) {
   const std::vector<Cell> header{"name", "op", "kind", "macs", "einsum", "sizes", "bits", "note"};
-  std::string text = csv_row(header);
-  for (const Layer& layer : inspection.layers) {
-    text += csv_row({layer.name, layer.op, std::string(name_of(layer.kind)), layer.macs(),
-                     format_einsum(layer), format_sizes(layer), format_widths(layer), ""});
-  }
-  return text + not_modelled_csv(inspection.not_modelled, header.size());
+  const auto rests = derive_each(inspection.distinct, [](const Layer& layer) {
+    return csv_row({layer.op, std::string(name_of(layer.kind)), layer.macs(), format_einsum(layer),
+                    format_sizes(layer), format_widths(layer), ""});
+  });
+  return csv_row(header) + csv_rows(inspection.layers, rests) +
+         not_modelled_csv(inspection.not_modelled, header.size());
 }
 
 }  // namespace tilewright

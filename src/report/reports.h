@@ -2,20 +2,27 @@
 
 // The results of the commands as text, JSON and CSV. Plans and schedules have headers of their own.
 
-#include <nlohmann/json_fwd.hpp>
 #include <string>
 
 #include "commands/request/requests.h"
+#include "report/streamed.h"
 
 namespace tilewright {
 
 struct ReportOptions {
-  bool explain = false;  // Adds explain() for each layer.
+  bool explain = false;  // Adds each layer's explanation.
 };
 
 std::string to_text(const Result& result, const ReportOptions& options = {});
 std::string to_json(const Result& result, const ReportOptions& options = {});
 std::string to_csv(const Result& result);
+
+// The text of to_json(), piece by piece, as that of many layers is too long to hold.
+void write_json(const Result& result, const ReportOptions& options, const ByteSink& write);
+
+// Its parts: all but the layers, and one layer without its explanation.
+std::string summary_json(const Result& result);
+std::string layer_json(const LayerResult& layer);
 
 std::string to_text(const Inspection& inspection);
 std::string to_json(const Inspection& inspection);
@@ -27,6 +34,7 @@ std::string format_sizes(const Layer& layer);
 std::string to_text(const DataflowStudy& study);
 std::string to_json(const DataflowStudy& study);
 std::string to_csv(const DataflowStudy& study);
+void write_json(const DataflowStudy& study, const ByteSink& write);
 
 std::string to_text(const Comparison& comparison);
 std::string to_json(const Comparison& comparison);
@@ -46,9 +54,5 @@ std::string to_csv(const ExploreResult& result);
 // The built-in chips and networks, each with its description.
 std::string builtins_text();
 std::string builtins_json();
-
-// Parts of a result's JSON that other reports have too.
-nlohmann::ordered_json mapping_json(const Mapping& mapping);
-nlohmann::ordered_json search_json(const Search& search);
 
 }  // namespace tilewright

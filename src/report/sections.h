@@ -10,7 +10,7 @@
 #include "commands/job/result.h"
 #include "commands/job/totals.h"
 #include "core/schedule/schedule.h"
-#include "report/json/json.h"
+#include "report/json/writer.h"
 
 namespace tilewright {
 
@@ -36,18 +36,15 @@ std::string verdict(const std::optional<Search>& search);
 // What the optimum is at least, in the objective's own units. For `wart`, that is the value found.
 double lower_bound_of(const Search& search);
 
-// Adds the figures of model/figures.h to a layer's object, which has its levels and their tiles.
-void add_figures(const LayerResult& layer, Json& json);
-
-// Those figures, as sections of an explanation.
+// The figures of model/figures.h, as sections of an explanation.
 std::string explain_figures(const LayerResult& layer);
 
 // The detail of `ports` timing, of the cycle-stepped check and of in-memory macros.
-// Each adds only the keys that apply to its chip. The first serves layers and totals alike.
-void add_timing_totals(const Totals& totals, nlohmann::ordered_json& json);
-void add_timing_detail(const LayerResult& layer, nlohmann::ordered_json& json);
+// Each adds only the keys that apply to its chip. The first serves totals too, which have no layer.
+void add_timing(const Totals& totals, const LayerResult* layer, JsonWriter& json);
+void add_macro_and_steps(const LayerResult& layer, JsonWriter& json);
 
-// Titled sections for explain(). Empty where none applies.
+// Titled sections for an explanation. Empty where none applies.
 std::string explain_timing(const LayerResult& layer);
 
 // A table of the model's cycles beside the stepped ones. Empty where none was stepped.
@@ -63,7 +60,7 @@ std::string explain_effects(const LayerResult& layer);
 // " = 900 + 20 in passes + ...", or nothing where the slowest part is all.
 std::string waits_text(const Timing& timing);
 
-void add_effects(const LayerResult& layer, Json& json);
+void add_effects(const LayerResult& layer, JsonWriter& json);
 
 // "the bandwidth of 'dram'", "the array 'rows'".
 std::string resource_text(const Doubling& doubling);
@@ -71,7 +68,6 @@ std::string resource_text(const Doubling& doubling);
 // A paragraph after an empty line. Empty without a finding.
 std::string finding_text(const std::optional<Finding>& finding);
 
-// Adds the key `finding`, if there is one.
-void add_finding(const std::optional<Finding>& finding, nlohmann::ordered_json& document);
+nlohmann::ordered_json finding_json(const Finding& finding);
 
 }  // namespace tilewright

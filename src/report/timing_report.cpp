@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
-#include "report/json/json.h"
+#include <span>
+
+#include "report/json/layer.h"
 #include "report/sections.h"
 #include "report/text/table.h"
 #include "report/text/text.h"
@@ -20,38 +22,35 @@ const std::string& operand_of(const Problem& problem, const LinkSummary& link) {
   return problem.layer.operands[link.operand].name;
 }
 
-Json parts_json(const PerMacroPart& parts) {
-  Json json;
-  for (const MacroPart part : kMacroParts) json[name_of(part)] = parts[part];
-  json["total"] = total_of(parts);
-  return json;
+void add_parts(std::string_view key, const PerMacroPart& parts, JsonWriter& json) {
+  json.key(key).object([&] {
+    for (const MacroPart part : kMacroParts) json.field(name_of(part), parts[part]);
+    json.field("total", total_of(parts));
+  });
 }
 
-Json port_json(const Problem& problem, const PortTiming& timing, const PortUse& port) {
+void add_port(const Problem& problem, const PortTiming& timing, const PortUse& port,
+              JsonWriter& json) {
   const Memory& memory = problem.memories[port.memory];
-  Json json = json_object(8);
-  json["memory"] = memory.name;
-  json["port"] = memory.ports[port.port].name;
-  json["open_cycles"] = port.open;
-  json["stall_cycles"] = port.stall;
-  json["slack_cycles"] = port.slack;
-  json["borrowed_cycles"] = port.borrowed;
-  json["borrowed_bandwidth"] = port.borrowed / timing.phases.stalled() * port.bandwidth;
-  Json& transfers = json["transfers"] = Json::array();
-  for (const PortTransfer& transfer : port.transfers) {
+  json.field("memory", memory.name);
+  json.field("port", memory.ports[port.port].name);
+  json.field("open_cycles", port.open);
+  json.field("stall_cycles", port.stall);
+  json.field("slack_cycles", port.slack);
+  json.field("borrowed_cycles", port.borrowed);
+  json.field("borrowed_bandwidth", port.borrowed / timing.phases.stalled() * port.bandwidth);
+  json.key("transfers").objects(port.transfers, [&](const PortTransfer& transfer) {
     const LinkSummary& link = timing.links[transfer.link].summary;
-    Json& entry = transfers.emplace_back(json_object(9));
-    entry["operand"] = operand_of(problem, link);
-    entry["direction"] = name_of(transfer.direction);
-    entry["bits"] = link.bits[transfer.direction];
-    entry["count"] = transfer.count;
-    entry["period"] = transfer.period;
-    entry["window"] = transfer.window;
-    entry["duration"] = transfer.duration;
-    entry["excess"] = transfer.excess();
-    entry["borrowed"] = transfer.borrowed();
-  }
-  return json;
+    json.field("operand", operand_of(problem, link));
+    json.field("direction", name_of(transfer.direction));
+    json.field("bits", link.bits[transfer.direction]);
+    json.field("count", transfer.count);
+    json.field("period", transfer.period);
+    json.field("window", transfer.window);
+    json.field("duration", transfer.duration);
+    json.field("excess", transfer.excess());
+    json.field("borrowed", transfer.borrowed());
+  });
 }
 
 // A memory's fills and drains belong to the link above it, and the rest to the next.
@@ -64,40 +63,59 @@ PerDirection<double> bandwidths(const PortTiming& timing, std::size_t above,
   return bits;
 }
 
-Json directions_json(const PerDirection<double>& values) {
-  Json json = json_object(kDirections.size());
-  for (const Direction direction : kDirections) json[name_of(direction)] = values[direction];
-  return json;
+// Summed over the tiles below these links.
+void add_bandwidths(const PortTiming& timing, std::span<const std::size_t> links,
+                    JsonWriter& json) {
+  const auto add = [&](std::string_view key, PerDirection<double> LinkUse::*figure) {
+    PerDirection<double> sum;
+    for (const std::size_t link : links) {
+      const PerDirection<double> bits = bandwidths(timing, link, figure);
+      for (const Direction direction : kDirections) sum[direction] += bits[direction];
+    }
+    json.key(key).object([&] { add_directions(sum, json); });
+  };
+  add("average_bandwidth", &LinkUse::average);
+  add("instantaneous_bandwidth", &LinkUse::instantaneous);
 }
 
-Json memory_json(const Problem& problem, const PortTiming& timing, int memory) {
-  constexpr std::array kFigures{std::pair{"average_bandwidth", &LinkUse::average},
-                                std::pair{"instantaneous_bandwidth", &LinkUse::instantaneous}};
-  std::array<PerDirection<double>, kFigures.size()> sums;
-  double shared_use = 0;
-  Json tiles = Json::array();
+void add_memory(const Problem& problem, const PortTiming& timing, int memory, JsonWriter& json) {
+  std::vector<std::size_t> links;
   for (std::size_t i = 0; i < timing.links.size(); ++i) {
-    const LinkUse& link = timing.links[i];
-    if (link.summary.child != memory) continue;
-    shared_use = link.shared_use;
-    Json& tile = tiles.emplace_back(json_object(6));
-    tile["operand"] = operand_of(problem, link.summary);
-    tile["use"] = link.use;
-    tile["double_buffered"] = link.double_buffered;
-    tile["edge_cycles"] = link.edge;
-    for (std::size_t f = 0; f < kFigures.size(); ++f) {
-      const PerDirection<double> bits = bandwidths(timing, i, kFigures[f].second);
-      tile[kFigures[f].first] = directions_json(bits);
-      for (const Direction direction : kDirections) sums[f][direction] += bits[direction];
-    }
+    if (timing.links[i].summary.child == memory) links.push_back(i);
   }
-  Json json = json_object(5);
-  json["name"] = problem.memories[memory].name;
-  json["use"] = shared_use;
-  for (std::size_t f = 0; f < kFigures.size(); ++f)
-    json[kFigures[f].first] = directions_json(sums[f]);
-  json["tiles"] = std::move(tiles);
-  return json;
+  json.field("name", problem.memories[memory].name);
+  json.field("use", links.empty() ? 0 : timing.links[links.back()].shared_use);
+  add_bandwidths(timing, links, json);
+  json.key("tiles").objects(links, [&](std::size_t i) {
+    const LinkUse& link = timing.links[i];
+    json.field("operand", operand_of(problem, link.summary));
+    json.field("use", link.use);
+    json.field("double_buffered", link.double_buffered);
+    json.field("edge_cycles", link.edge);
+    add_bandwidths(timing, {&i, 1}, json);
+  });
+}
+
+void add_phases(const Phases& phases, JsonWriter& json) {
+  json.field("ideal_cycles", phases.ideal);
+  json.field("stall_cycles", phases.stall);
+  json.field("loading_cycles", phases.loading);
+  json.field("unloading_cycles", phases.unloading);
+  json.field("borrowed_cycles", phases.borrowed);
+  for (const auto& [name, cycles] : stages_of(phases)) {
+    json.field(fmt::format("{}_cycles", name), cycles);
+    json.field(fmt::format("{}_utilization", name), phases.ideal / cycles);
+  }
+}
+
+void add_ports_and_memories(const Problem& problem, const PortTiming& timing, JsonWriter& json) {
+  json.key("ports").objects(timing.ports,
+                            [&](const PortUse& port) { add_port(problem, timing, port, json); });
+  json.key("memories").list([&] {
+    for (int m = 0; m < std::ssize(problem.memories); ++m) {
+      json.object([&] { add_memory(problem, timing, m, json); });
+    }
+  });
 }
 
 std::string buffers_table(const Problem& problem, const PortTiming& timing) {
@@ -160,44 +178,29 @@ std::string macro_table(const LayerResult& layer) {
 
 }  // namespace
 
-void add_timing_totals(const Totals& totals, Json& json) {
-  if (total_of(totals.macro_pj) > 0) json["macro_pj"] = parts_json(totals.macro_pj);
-  const Phases& phases = totals.phases;
-  if (phases.compute == 0) return;
-  Json timing = json_object(15);
-  timing["ideal_cycles"] = phases.ideal;
-  timing["stall_cycles"] = phases.stall;
-  timing["loading_cycles"] = phases.loading;
-  timing["unloading_cycles"] = phases.unloading;
-  timing["borrowed_cycles"] = phases.borrowed;
-  for (const auto& [name, cycles] : stages_of(phases)) {
-    timing[fmt::format("{}_cycles", name)] = cycles;
-    timing[fmt::format("{}_utilization", name)] = phases.ideal / cycles;
-  }
-  json["timing"] = std::move(timing);
+void add_timing(const Totals& totals, const LayerResult* layer, JsonWriter& json) {
+  if (total_of(totals.macro_pj) > 0) add_parts("macro_pj", totals.macro_pj, json);
+  const PortTiming* timing =
+      layer != nullptr && layer->cost.timing.ports ? &*layer->cost.timing.ports : nullptr;
+  if (totals.phases.compute == 0 && timing == nullptr) return;
+  json.key("timing").object([&] {
+    if (totals.phases.compute != 0) add_phases(totals.phases, json);
+    if (timing != nullptr) add_ports_and_memories(layer->problem, *timing, json);
+  });
 }
 
-void add_timing_detail(const LayerResult& layer, Json& json) {
-  const Problem& problem = layer.problem;
-  if (problem.compute.in_memory) {
-    json["macro_area_mm2"] = parts_json(macro_area(problem));
-    json["macro_delay_ns"] = parts_json(macro_delay(problem));
+void add_macro_and_steps(const LayerResult& layer, JsonWriter& json) {
+  if (layer.problem.compute.in_memory) {
+    add_parts("macro_area_mm2", macro_area(layer.problem), json);
+    add_parts("macro_delay_ns", macro_delay(layer.problem), json);
   }
-  if (layer.stepped) {
-    json["stepped"] = {{"cycles", layer.stepped->cycles},
-                       {"loading_cycles", layer.stepped->loading},
-                       {"unloading_cycles", layer.stepped->unloading}};
-  }
-  const std::optional<PortTiming>& timing = layer.cost.timing.ports;
-  if (!timing) return;
-  Json ports = Json::array();
-  for (const PortUse& port : timing->ports) ports.push_back(port_json(problem, *timing, port));
-  Json memories = Json::array();
-  for (int m = 0; m < std::ssize(problem.memories); ++m) {
-    memories.push_back(memory_json(problem, *timing, m));
-  }
-  json["timing"]["ports"] = std::move(ports);
-  json["timing"]["memories"] = std::move(memories);
+  if (!layer.stepped) return;
+  const SteppedTime& stepped = *layer.stepped;
+  json.key("stepped").object([&] {
+    json.field("cycles", stepped.cycles);
+    json.field("loading_cycles", stepped.loading);
+    json.field("unloading_cycles", stepped.unloading);
+  });
 }
 
 std::string explain_timing(const LayerResult& layer) {
@@ -214,11 +217,11 @@ std::string explain_timing(const LayerResult& layer) {
 
 std::string stepped_text(const Result& result) {
   Table table({"layer"}, {"stepped cycles", "modelled", "error"});
-  for (const LayerResult& layer : result.layers) {
+  for (const NamedLayer& named : result.layers) {
+    const LayerResult& layer = result.of(named);
     if (!layer.stepped) return "";
     const double modelled = layer.cost.timing.cycles;
-    table.add_row({layer.problem.layer.name, format_count(layer.stepped->cycles),
-                   format_number(modelled),
+    table.add_row({named.name, format_count(layer.stepped->cycles), format_number(modelled),
                    format_percent(modelled / static_cast<double>(layer.stepped->cycles) - 1)});
   }
   return result.layers.empty() ? "" : '\n' + table.render();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "commands/job/totals.h"
 #include "report/reports.h"
@@ -21,7 +22,8 @@ Result random_result(int layers) {
   Result result{.network = "net"};
   for (int seed = 0; seed < layers; ++seed) {
     const RandomCase drawn = random_case(seed);
-    result.layers.push_back({drawn.problem, drawn.nest, evaluate(drawn.problem, drawn.nest)});
+    result.layers.push_back({drawn.problem.layer.name, {}, result.distinct.size()});
+    result.distinct.push_back({drawn.problem, drawn.nest, evaluate(drawn.problem, drawn.nest)});
   }
   return result;
 }
@@ -29,7 +31,7 @@ Result random_result(int layers) {
 TEST(Totals, BreakdownsSumToTheWhole) {
   const Result result = random_result(100);
   double energy_pj = 0;
-  for (const LayerResult& layer : result.layers) energy_pj += layer.cost.energy.total_pj;
+  for (const LayerResult& layer : result.distinct) energy_pj += layer.cost.energy.total_pj;
   const Totals total = totals_of(result);
   double parts_pj = total.compute_pj + total.interconnect_pj + total.leakage_pj;
   for (const LevelTotals& level : total.levels) parts_pj += level.energy_pj();
@@ -67,12 +69,12 @@ TEST(Totals, GivesRatesWhereTheClockIsKnown) {
 
 TEST(Report, AGapNeverReadsAsAProof) {
   Result result = random_result(2);
-  result.layers[0].search = Search{.value = 100, .lower_bound = 100, .proven = true};
-  result.layers[1].search = Search{.value = 100.000001, .lower_bound = 100};
+  result.distinct[0].search = Search{.value = 100, .lower_bound = 100, .proven = true};
+  result.distinct[1].search = Search{.value = 100.000001, .lower_bound = 100};
   EXPECT_THAT(to_text(result),
               AllOf(ContainsRegex("total [^\n]* gap 0.01%"), HasSubstr("1 of 2 layers proven")));
   EXPECT_EQ(nlohmann::json::parse(to_json(result))["total"]["search"]["proven"], false);
-  result.layers[1].search = Search{.value = 100, .lower_bound = 0};
+  result.distinct[1].search = Search{.value = 100, .lower_bound = 0};
   EXPECT_THAT(to_text(result), HasSubstr("no bound"));
 }
 
@@ -88,8 +90,8 @@ TEST(Report, NoNameBreaksAnOutput) {
   const std::string hostile = "=a\n\x1b[2J\xff\"\\";
   Result result = random_result(1);
   const std::string plain_csv = to_csv(result);
-  Problem& problem = result.layers[0].problem;
-  result.network = result.chip.name = problem.layer.name = problem.layer.op = hostile;
+  Problem& problem = result.distinct[0].problem;
+  result.network = result.chip.name = result.layers[0].name = problem.layer.op = hostile;
   problem.compute.name = hostile;
   for (Memory& memory : problem.memories) memory.name += hostile;
   for (Array& array : problem.arrays) array.name += hostile;
@@ -107,6 +109,21 @@ TEST(Report, NoNameBreaksAnOutput) {
             "=a\n\x1b[2J\ufffd\"\\");
 }
 
+TEST(Report, IsTheSameWhetherEqualLayersAreSharedOrNot) {
+  Result shared = random_result(20);
+  for (std::size_t i = 0; i < 40; ++i) {
+    shared.layers.push_back({"twin " + std::to_string(i), {}, i * i % 20});
+  }
+  Result apart = shared;
+  std::vector<std::size_t> each(apart.layers.size());
+  std::iota(each.begin(), each.end(), 0);
+  apart.split(each);
+  ASSERT_EQ(apart.distinct.back().problem.layer.name, "twin 39");
+  EXPECT_EQ(to_text(shared, {.explain = true}), to_text(apart, {.explain = true}));
+  EXPECT_EQ(to_json(shared, {.explain = true}), to_json(apart, {.explain = true}));
+  EXPECT_EQ(to_csv(shared), to_csv(apart));
+}
+
 TEST(Report, CopesWithNoLayers) {
   const Result result{.chip = {.clock_mhz = 100}};
   EXPECT_THAT(to_text(result), AllOf(HasSubstr("total"), Not(HasSubstr("nan"))));
@@ -114,7 +131,7 @@ TEST(Report, CopesWithNoLayers) {
 }
 
 TEST(Explain, GivesACauseForEveryRatio) {
-  for (const LayerResult& layer : random_result(500).layers) {
+  for (const LayerResult& layer : random_result(500).distinct) {
     EXPECT_THAT(explain_traffic(layer), Not(ContainsRegex("÷ [0-9.,]+\n")))
         << describe(layer.problem, layer.nest);
   }

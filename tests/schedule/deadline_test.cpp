@@ -139,8 +139,9 @@ TEST_F(Deadlines, MapsLieBetweenTheirBoundAndBruteForce) {
     SCOPED_TRACE(seed);
     const Job job = random_job(seed, 3, 4);
     Front front{{}};
-    for (const LayerResult& layer : pose_problems(job, {}).layers) {
-      front = in_sequence(front, of_all_nests(layer.problem));
+    const Result posed = pose_problems(job, {});
+    for (const NamedLayer& layer : posed.layers) {
+      front = in_sequence(front, of_all_nests(posed.of(layer).problem));
     }
     for (std::size_t p = 0; p < front.size(); p += 1 + (front.size() / 8)) {
       const auto [least, deadline] = front[p];

@@ -198,7 +198,7 @@ layers:
 
 TEST_F(ScheduleJob, ATileBorrowsTheNestOfItsWholeLayer) {
   job = load(kResidual, replaced(kChip, "SIZE", "200 B"));
-  const LayerResult whole = map_job(job, {"thin"}, {}, notices).layers.front();
+  const LayerResult whole = map_job(job, {"thin"}, {}, notices).distinct.front();
   for (const Count rows : {1, 7, 100}) {
     MapRequest tile{whole.problem};
     tile.problem.layer.dimensions[0].size = rows;

@@ -146,7 +146,11 @@ TEST_F(Threads, TheBestDataflowIsAsOnOne) {
   const Job job = load(kNetwork, kChip);
   const auto best = [&](int threads) {
     const MapOptions how{.threads = threads, .time_limit = kAmpleSeconds};
-    return study_dataflows(job, {"a"}, 1, how, notices).layers.at(0).ranked.at(0).best.value().nest;
+    return study_dataflows(job, {"a"}, 1, how, notices)
+        .distinct.at(0)
+        .ranked.at(0)
+        .best.value()
+        .nest;
   };
   EXPECT_EQ(best(0), best(1));
 }
@@ -180,7 +184,7 @@ TEST_F(Threads, OneLongSearchKeepsItsBoundBelowItsAnswer) {
   const Job job = load(kHardNetwork, kChip);
   for (const Objective objective : {Objective::energy, Objective::cycles, Objective::edp}) {
     const Result result = map_job(job, {"a"}, {.objective = objective, .time_limit = 3}, notices);
-    const auto search = result.layers.at(0).search.value();
+    const auto search = result.distinct.at(0).search.value();
     EXPECT_GT(search.lower_bound, 0);
     EXPECT_LE(search.lower_bound, search.value);
   }
@@ -192,7 +196,7 @@ TEST_F(Threads, AStoppedMapperGivesAMappingOfEachLayer) {
   const Result result =
       map_job(job, {}, {.time_limit = kAmpleSeconds, .stop = &interrupter.stop}, notices);
   ASSERT_EQ(result.layers.size(), 2);
-  for (const LayerResult& layer : result.layers) {
+  for (const LayerResult& layer : result.distinct) {
     EXPECT_LE(layer.search.value().lower_bound, layer.search.value().value);
   }
 }

@@ -6,6 +6,7 @@
 #include <array>
 #include <set>
 
+#include "core/mapping/alike.h"
 #include "io/text/yaml.h"
 
 namespace tilewright {
@@ -90,6 +91,24 @@ Count batch_of(const Job& job) {
   return named ? batch : 1;
 }
 
+void at_place(const std::string& name, const SourceLocation& where, std::string_view subject,
+              const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const BadInput& error) {
+    if (!error.where().file.empty()) throw;
+    throw BadInput(where, fmt::format("{} '{}': {}", subject, name, error.cause()), error.remedy());
+  }
+}
+
+LayerDirective directive_of(const Job& job, const Problem& problem, Notices& notices) {
+  LayerDirective directive;
+  if (job.directive_for) {
+    at_layer(problem.layer, "layer", [&] { directive = job.directive_for(problem, notices); });
+  }
+  return directive;
+}
+
 }  // namespace
 
 std::vector<const Layer*> select_layers(const Network& network, const Selection& selection) {
@@ -102,13 +121,12 @@ std::vector<const Layer*> select_layers(const Network& network, const Selection&
 }
 
 void at_layer(const Layer& layer, std::string_view subject, const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const BadInput& error) {
-    if (!error.where().file.empty()) throw;
-    throw BadInput(layer.where, fmt::format("{} '{}': {}", subject, layer.name, error.cause()),
-                   error.remedy());
-  }
+  at_place(layer.name, layer.where, subject, work);
+}
+
+void at_layer(const NamedLayer& layer, std::string_view subject,
+              const std::function<void()>& work) {
+  at_place(layer.name, layer.where, subject, work);
 }
 
 const Architecture& chip_of(const Job& job) {
@@ -120,32 +138,67 @@ Result pose_problems(const Job& job, const Selection& selection) {
   Result result{.network = job.network.name,
                 .chip = chip_of(job),
                 .not_modelled = list_not_modelled(job.network)};
-  for (const Layer* layer : select_layers(job.network, selection)) {
+  const std::vector<const Layer*> layers = select_layers(job.network, selection);
+  result.layers.reserve(layers.size());
+  DistinctLayers distinct;
+  for (const Layer* layer : layers) {
+    result.layers.push_back({layer->name, layer->where, distinct.number_of(*layer)});
+    if (result.layers.back().distinct < result.distinct.size()) continue;
     at_layer(*layer, "layer",
-             [&] { result.layers.push_back({make_problem(*layer, result.chip)}); });
+             [&] { result.distinct.push_back({make_problem(*layer, result.chip)}); });
   }
   if (result.layers.size() == layers_of(job.network).size()) result.batch = batch_of(job);
   return result;
 }
 
-std::vector<LayerDirective> read_directives(const Job& job, const Result& result,
-                                            Notices& notices) {
-  std::vector<LayerDirective> directives(result.layers.size());
-  if (!job.directive_for) return directives;
-  for (std::size_t i = 0; i < directives.size(); ++i) {
-    const Problem& problem = result.layers[i].problem;
-    at_layer(problem.layer, "layer", [&] { directives[i] = job.directive_for(problem, notices); });
+std::vector<LayerDirective> read_directives(const Job& job, Result& result, Notices& notices) {
+  std::vector<LayerDirective> directives;
+  std::vector<std::size_t> problems;  // Per directive.
+  std::vector<std::size_t> numbers;
+  Numbering numbering;
+  for (const NamedLayer& layer : result.layers) {
+    LayerResult& shared = result.distinct[layer.distinct];
+    shared.name_after(layer);  // Files go by names. The split below restores the first.
+    LayerDirective directive = directive_of(job, shared.problem, notices);
+    numbers.push_back(
+        numbering.number_of(mix_hash(hash_of(directive), layer.distinct), [&](std::size_t known) {
+          return problems[known] == layer.distinct && alike(directives[known], directive);
+        }));
+    if (numbers.back() < directives.size()) continue;
+    directives.push_back(std::move(directive));
+    problems.push_back(layer.distinct);
   }
+  result.split(numbers);
   return directives;
 }
 
-void Misfits::attempt(const Layer& layer, const std::function<void()>& work) {
+LayerDirective own_directive(const Job& job, const Result& result, const NamedLayer& layer) {
+  Notices repeated;
+  return directive_of(job, result.own(layer).problem, repeated);
+}
+
+void Misfits::attempt_each(const Job& job, const std::vector<LayerDirective>& directives,
+                           Result& result, const Work& work) {
+  std::vector<bool> fits;
+  for (const NamedLayer& layer : result.layers) {
+    if (layer.distinct == fits.size()) {
+      fits.push_back(attempt(directives[layer.distinct], result.distinct[layer.distinct], work));
+    } else if (!fits[layer.distinct]) {
+      LayerResult own = result.own(layer);
+      attempt(own_directive(job, result, layer), own, work);
+    }
+  }
+}
+
+bool Misfits::attempt(const LayerDirective& directive, LayerResult& layer, const Work& work) {
   try {
-    at_layer(layer, "layer", work);
+    at_layer(layer.problem.layer, "layer", [&] { work(directive, layer); });
+    return true;
   } catch (const Infeasible& error) {
-    const std::string named = fmt::format("layer '{}'", layer.name);
+    const std::string named = fmt::format("layer '{}'", layer.problem.layer.name);
     const bool names_it = error.cause().find(named) != std::string::npos;
     add(names_it ? error : Infeasible(error.where(), named + ": " + error.cause(), error.remedy()));
+    return false;
   }
 }
 

@@ -19,25 +19,36 @@ std::vector<const Layer*> select_layers(const Network& network, const Selection&
 // Runs `work`. Bad input that has no place of its own, such as a count that overflows, gets the
 // layer's place, and `subject` with the layer's name.
 void at_layer(const Layer& layer, std::string_view subject, const std::function<void()>& work);
+void at_layer(const NamedLayer& layer, std::string_view subject, const std::function<void()>& work);
 
 // Throws BadInput if the job has none.
 const Architecture& chip_of(const Job& job);
 
-// A result with each selected layer's problem, and no mapping yet.
+// A result with the problem of each distinct layer among those selected, and no mapping yet.
 Result pose_problems(const Job& job, const Selection& selection);
 
-// What the job's mapping files say about each layer of the result.
-std::vector<LayerDirective> read_directives(const Job& job, const Result& result, Notices& notices);
+// What the job's mapping files say about each distinct layer of the result. Equal layers of which
+// they say different things become distinct.
+std::vector<LayerDirective> read_directives(const Job& job, Result& result, Notices& notices);
+
+// The same again for one layer, with the lines of its own entry, for a message about it.
+LayerDirective own_directive(const Job& job, const Result& result, const NamedLayer& layer);
 
 // Gathers the layers that do not fit, so that one run names them all.
 class Misfits {
  public:
-  // Runs `work` as at_layer() does, and keeps an Infeasible that it throws.
-  void attempt(const Layer& layer, const std::function<void()>& work);
+  using Work = std::function<void(const LayerDirective&, LayerResult&)>;
+
+  // Runs `work` on each distinct layer as at_layer() does. Where it throws Infeasible, it runs on
+  // each equal layer too, so that each is named with its own place.
+  void attempt_each(const Job& job, const std::vector<LayerDirective>& directives, Result& result,
+                    const Work& work);
   void add(const Infeasible& error) { errors_.push_back(error); }
   void throw_if_any() const;
 
  private:
+  bool attempt(const LayerDirective& directive, LayerResult& layer, const Work& work);
+
   std::vector<Infeasible> errors_;
 };
 

@@ -1,6 +1,7 @@
 #include "commands/job/result.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "model/traffic/capacity.h"
 
@@ -14,6 +15,11 @@ Search search_of(const MappedLayer& found, Objective objective) {
           .lower_bound = found.lower_bound,
           .proven = found.proven,
           .cut_off = found.cut_off};
+}
+
+void LayerResult::name_after(const NamedLayer& layer) {
+  problem.layer.name = layer.name;
+  problem.layer.where = layer.where;
 }
 
 void LayerResult::take(MappedLayer found, Objective objective) {
@@ -54,10 +60,36 @@ std::optional<double> LayerResult::occupancy(int memory) const {
   return used == 0 ? 0 : static_cast<double>(used) / static_cast<double>(level.room());
 }
 
+LayerResult Result::own(const NamedLayer& layer) const {
+  LayerResult copy = of(layer);
+  copy.name_after(layer);
+  return copy;
+}
+
+void Result::split(const std::vector<std::size_t>& numbers) {
+  std::vector<LayerResult> shared = std::exchange(distinct, {});
+  std::vector<std::optional<std::size_t>> moved_to(shared.size());
+  distinct.reserve(shared.size());
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    const std::size_t before = std::exchange(layers[i].distinct, numbers[i]);
+    if (numbers[i] < distinct.size()) continue;
+    if (const std::optional<std::size_t> twin = moved_to[before]) {
+      distinct.push_back(distinct[*twin]);
+    } else {
+      moved_to[before] = distinct.size();
+      distinct.push_back(std::move(shared[before]));
+    }
+    distinct.back().name_after(layers[i]);
+  }
+}
+
 std::vector<Mapping> Result::mappings() const {
+  const std::vector<Mapping> shared = derive_each(
+      distinct, [](const LayerResult& layer) { return to_mapping(layer.problem, layer.nest); });
   std::vector<Mapping> all;
   all.reserve(layers.size());
-  for (const LayerResult& layer : layers) all.push_back(to_mapping(layer.problem, layer.nest));
+  for (const NamedLayer& layer : layers)
+    all.emplace_back(shared[layer.distinct]).layer = layer.name;
   return all;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "commands/job/left_out.h"
+#include "commands/job/named_layer.h"
 #include "core/workload/network.h"
 #include "explore/sensitivity.h"
 #include "mapper/mapper.h"
@@ -46,6 +47,7 @@ struct LayerResult {
   std::optional<Search> search;        // From `map` alone.
   std::optional<SteppedTime> stepped;  // From `simulate`, on request.
 
+  void name_after(const NamedLayer& layer);
   void take(MappedLayer found, Objective objective);
 
   std::vector<Bypass> bypasses() const;
@@ -67,12 +69,24 @@ struct Deadline {
 struct Result {
   std::string network;
   Architecture chip;
-  std::vector<LayerResult> layers;
+  std::vector<NamedLayer> layers;
+  // One for layers that are equal and have equal directives. They are in the order of their first
+  // layers, and have the names and places of those.
+  std::vector<LayerResult> distinct;
   std::vector<NotModelled> not_modelled;
   std::optional<Finding> finding;  // From map_with_finding() alone.
   // With one, a layer's own search speaks of the mappings that take no longer than it does.
   std::optional<Deadline> deadline;
   std::optional<Count> batch;  // The inferences in one run. Empty for a part of the network.
+
+  const LayerResult& of(const NamedLayer& layer) const { return distinct[layer.distinct]; }
+
+  // A copy of that, with the layer's own name and place.
+  LayerResult own(const NamedLayer& layer) const;
+
+  // Parts layers that turn out to differ. `numbers` has each layer's new place in `distinct`; they
+  // count up from 0, and join no layers that were apart.
+  void split(const std::vector<std::size_t>& numbers);
 
   // In the form that mapping files hold.
   std::vector<Mapping> mappings() const;

@@ -14,8 +14,9 @@
 namespace tilewright {
 namespace {
 
-void note_forbidden_bypasses(const Architecture& chip, const LayerResult& layer, Notices& notices) {
-  if (chip.constraints.bypass || (layer.search && !layer.search->given)) return;
+// Empty if there are none.
+std::string forbidden_bypasses(const Architecture& chip, const LayerResult& layer) {
+  if (chip.constraints.bypass || (layer.search && !layer.search->given)) return "";
   const Problem& problem = layer.problem;
   const ResolvedRules rules = resolve_rules(problem, chip.constraints);
   std::vector<std::string> bypasses;
@@ -24,11 +25,7 @@ void note_forbidden_bypasses(const Architecture& chip, const LayerResult& layer,
     bypasses.push_back(fmt::format("'{}' passes by '{}'", problem.layer.operands[operand].name,
                                    problem.memories[memory].name));
   }
-  if (bypasses.empty()) return;
-  notices.push_back(located(
-      layer.nest.where,
-      fmt::format("layer '{}' is costed as written, although the chip has 'bypass: false': {}",
-                  problem.layer.name, fmt::join(bypasses, ", "))));
+  return fmt::to_string(fmt::join(bypasses, ", "));
 }
 
 // The widths of the products' factors that do not come from the chip, and are not the chip's.
@@ -71,18 +68,25 @@ void take_nest(const Architecture& chip, const LayerDirective& directive, LayerR
   layer.cost = price(layer.problem, layer.nest, std::move(traffic));
 }
 
-void review(const Result& result, Notices& notices) {
+void review(const Job& job, const Result& result, Notices& notices) {
+  const std::vector<std::string> bypasses =
+      derive_each(result.distinct,
+                  [&](const LayerResult& layer) { return forbidden_bypasses(result.chip, layer); });
   double energy_pj = 0;
   double cycles = 0;
-  for (const LayerResult& layer : result.layers) {
-    note_forbidden_bypasses(result.chip, layer, notices);
-    energy_pj += layer.cost.energy.total_pj;
-    cycles += layer.cost.timing.cycles;
+  for (const NamedLayer& layer : result.layers) {
+    if (!bypasses[layer.distinct].empty()) {
+      notices.push_back(located(
+          own_directive(job, result, layer).mapping.value().where,
+          fmt::format("layer '{}' is costed as written, although the chip has 'bypass: false': {}",
+                      layer.name, bypasses[layer.distinct])));
+    }
+    energy_pj += result.of(layer).cost.energy.total_pj;
+    cycles += result.of(layer).cost.timing.cycles;
     if (std::isfinite(energy_pj * cycles)) continue;
-    throw BadInput(
-        result.chip.where,
-        fmt::format("the energy or the time overflows at layer '{}'", layer.problem.layer.name),
-        "check the chip's prices and bandwidths");
+    throw BadInput(result.chip.where,
+                   fmt::format("the energy or the time overflows at layer '{}'", layer.name),
+                   "check the chip's prices and bandwidths");
   }
 }
 

@@ -15,7 +15,7 @@ void take_nest(const Architecture& chip, const LayerDirective& directive, LayerR
 
 // The last step of a run. Notes the bypasses of given nests on a chip that has none, and
 // throws BadInput for figures that overflow.
-void review(const Result& result, Notices& notices);
+void review(const Job& job, const Result& result, Notices& notices);
 
 // Says where the products are costed at other widths than the chip might suggest: it states no
 // precision for a floating-point model, or another than an integer model has.

@@ -82,10 +82,16 @@ Totals totals_of(const LayerResult& layer) {
 }
 
 Totals totals_of(const Result& result, std::optional<LayerKind> kind) {
+  constexpr const char* kSubject = "the total up to layer";
+  const std::vector<Totals> own = derive_each(result.distinct, [](const LayerResult& layer) {
+    Totals totals;
+    at_layer(layer.problem.layer, kSubject, [&] { totals = totals_of(layer); });
+    return totals;
+  });
   Totals sum;
-  for (const LayerResult& layer : result.layers) {
-    if (kind && layer.problem.layer.kind != *kind) continue;
-    at_layer(layer.problem.layer, "the total up to layer", [&] { sum += totals_of(layer); });
+  for (const NamedLayer& layer : result.layers) {
+    if (kind && result.of(layer).problem.layer.kind != *kind) continue;
+    at_layer(layer, kSubject, [&] { sum += own[layer.distinct]; });
   }
   return sum;
 }
@@ -93,7 +99,8 @@ Totals totals_of(const Result& result, std::optional<LayerKind> kind) {
 std::optional<Search> total_search(const Result& result) {
   if (result.deadline) return result.deadline->search;
   std::optional<Search> sum;
-  for (const LayerResult& layer : result.layers) {
+  for (const NamedLayer& named : result.layers) {
+    const LayerResult& layer = result.of(named);
     if (!layer.search) continue;
     if (!sum) sum = Search{.objective = layer.search->objective, .proven = true, .given = true};
     sum->value += layer.search->value;

@@ -110,7 +110,8 @@ void declare(Options& options, ConvertRequest& request);
 
 struct Inspection {
   std::string network;
-  std::vector<Layer> layers;
+  std::vector<NamedLayer> layers;
+  std::vector<Layer> distinct;
   std::vector<NotModelled> not_modelled;
   Count macs = 0;
 };

@@ -5,6 +5,7 @@
 #include "commands/job/review.h"
 #include "commands/request/requests.h"
 #include "core/base/duration.h"
+#include "core/mapping/alike.h"
 #include "io/schedule/schedule_file.h"
 #include "io/text/run_files.h"
 
@@ -69,10 +70,14 @@ void tell_of_walk(const Layer& layer, Session& session) {
 Inspection run(const InspectRequest& request, Session& session) {
   const Network network = load(request, session).network;
   Inspection inspection{.network = network.name, .not_modelled = list_not_modelled(network)};
+  DistinctLayers distinct;
   for (const Layer* layer : select_layers(network, request.layers)) {
     at_layer(*layer, "the total up to layer",
              [&] { inspection.macs = plus(inspection.macs, layer->macs()); });
-    inspection.layers.push_back(*layer);
+    inspection.layers.push_back({layer->name, layer->where, distinct.number_of(*layer)});
+    if (inspection.layers.back().distinct == inspection.distinct.size()) {
+      inspection.distinct.push_back(*layer);
+    }
   }
   return inspection;
 }

@@ -37,7 +37,12 @@ std::string block_list(const std::vector<std::string>& items) {
   std::string text = items.empty() ? "[]" : "";
   for (const std::string& item : items) {
     text += "\n  - ";
-    for (const char c : item) text += c == '\n' ? std::string{"\n    "} : std::string{c};
+    std::size_t start = 0;
+    for (std::size_t end = 0; (end = item.find('\n', start)) != std::string::npos;
+         start = end + 1) {
+      text.append(item, start, end - start).append("\n    ");
+    }
+    text.append(item, start);
   }
   return text;
 }

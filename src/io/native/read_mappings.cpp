@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "core/base/named.h"
+#include "core/mapping/alike.h"
 #include "core/mapping/nest.h"
 #include "core/workload/dimension_names.h"
 #include "io/native/native.h"
@@ -226,8 +227,10 @@ class Entries {
   }
 
   // An entry that names its layer must not count on levels that another unit has.
-  void check_levels(const Rules& rules, const Layer& layer) const {
-    const Problem problem = make_problem(layer, chip_);
+  void check_levels(const Rules& rules, const Layer& layer) {
+    const std::size_t number = distinct_.number_of(layer);
+    if (number == problems_.size()) problems_.push_back(make_problem(layer, chip_));
+    const Problem& problem = problems_[number];
     const Constraints all = rules.constraints & constraints_of(rules.nest, rules.constraints.where);
     const auto require = [&](bool reached, const std::string& level, const SourceLocation& where) {
       if (reached) return;
@@ -246,6 +249,8 @@ class Entries {
   Notices& notices_;
   std::vector<const Layer*> layers_;
   std::unordered_map<std::string, const Layer*> by_name_;
+  DistinctLayers distinct_;
+  std::vector<Problem> problems_;  // Of the distinct layers that entries have named.
   Table table_;
 };
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/mapping/alike.h"
 #include "io/native/flow.h"
 #include "io/native/write.h"
 
@@ -45,9 +46,22 @@ std::string unroll_line(Position& next, Position end) {
   return "unroll: " + arrays.flow();
 }
 
-std::string entry_text(const Mapping& mapping) {
-  return Fields{}.add_text("layer", mapping.layer).add_items("nest", nest_lines(mapping)).block();
-}
+// Writes each distinct nest once. The mappings must outlive it.
+class EntryWriter {
+ public:
+  std::string text_of(const std::string& layer, const Mapping& mapping) {
+    const std::size_t number = numbering_.number_of(
+        hash_of(mapping), [&](std::size_t known) { return alike(*nests_[known].first, mapping); });
+    if (number == nests_.size()) {
+      nests_.emplace_back(&mapping, Fields{}.add_items("nest", nest_lines(mapping)).block());
+    }
+    return (layer.empty() ? "" : "layer: " + yaml_scalar(layer) + '\n') + nests_[number].second;
+  }
+
+ private:
+  Numbering numbering_;
+  std::vector<std::pair<const Mapping*, std::string>> nests_;
+};
 
 std::string file_text(const std::vector<std::string>& entries) {
   return native::versioned().add_items("mappings", entries).block() + "\n";
@@ -77,17 +91,19 @@ std::vector<std::string> nest_lines(const Mapping& mapping) {
 std::string write_mappings(const std::vector<Mapping>& mappings) {
   std::vector<std::string> entries;
   entries.reserve(mappings.size());
-  for (const Mapping& mapping : mappings) entries.push_back(entry_text(mapping));
+  EntryWriter writer;
+  for (const Mapping& mapping : mappings) entries.push_back(writer.text_of(mapping.layer, mapping));
   return file_text(entries);
 }
 
 std::string write_directives(const NamedDirectives& layers) {
   std::vector<std::string> entries;
   entries.reserve(layers.size());
+  EntryWriter writer;
   for (const auto& [name, directive] : layers) {
     entries.push_back(
         directive.mapping
-            ? entry_text(*directive.mapping)
+            ? writer.text_of(name, *directive.mapping)
             : native::constraint_fields(directive.constraints, Fields{}.add_text("layer", name))
                   .block());
   }

@@ -29,11 +29,11 @@ std::string list_bypasses(const LayerResult& layer) {
   return fmt::to_string(fmt::join(paths, " "));
 }
 
+// Without the name.
 std::vector<Cell> row_of(const LayerResult& layer, const Totals& total) {
   const Layer& source = layer.problem.layer;
   const Totals own = totals_of(layer);
-  std::vector<Cell> row{source.name,
-                        source.op,
+  std::vector<Cell> row{source.op,
                         std::string(name_of(source.kind)),
                         own.macs,
                         own.energy_pj,
@@ -59,9 +59,10 @@ std::vector<Cell> row_of(const LayerResult& layer, const Totals& total) {
 std::string to_csv(const Result& result) {
   const Totals total = totals_of(result);
   const std::vector<Cell> header = header_of(total, total_search(result).has_value());
-  std::string text = csv_row(header);
-  for (const LayerResult& layer : result.layers) text += csv_row(row_of(layer, total));
-  return text + not_modelled_csv(result.not_modelled, header.size());
+  const auto rests = derive_each(
+      result.distinct, [&](const LayerResult& layer) { return csv_row(row_of(layer, total)); });
+  return csv_row(header) + csv_rows(result.layers, rests) +
+         not_modelled_csv(result.not_modelled, header.size());
 }
 
 }  // namespace tilewright

@@ -23,4 +23,12 @@ std::string csv_row(const std::vector<Cell>& cells) {
   return fmt::format("{}\n", fmt::join(fields, ","));
 }
 
+std::string csv_rows(const std::vector<NamedLayer>& layers, const std::vector<std::string>& rests) {
+  std::string text;
+  for (const NamedLayer& layer : layers) {
+    text.append(csv_field(layer.name)).append(",").append(rests[layer.distinct]);
+  }
+  return text;
+}
+
 }  // namespace tilewright

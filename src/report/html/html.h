@@ -1,12 +1,11 @@
 #pragma once
 
-#include <string>
-#include <string_view>
+#include "report/streamed.h"
 
 namespace tilewright {
 
 // A page that needs no other file and no network. `json` is what to_json() gives for mapped
 // layers, a plan, a schedule, a sweep or a comparison; the page tells them apart by their keys.
-std::string to_html(std::string_view json);
+void write_html(const Streamed& json, const ByteSink& write);
 
 }  // namespace tilewright

@@ -134,7 +134,7 @@ std::string to_json(const ScheduleResult& result) {
     json["curve"].push_back(point);
   }
   json["not_modelled"] = not_modelled_json(result.not_modelled);
-  add_finding(result.finding, json);
+  if (result.finding) json["finding"] = finding_json(*result.finding);
   return json_text(json);
 }
 

@@ -17,9 +17,9 @@ std::string section(const char* title, const std::string& body) {
   return fmt::format("\n{}\n{}", title, body);
 }
 
-std::string layer_heading(const Layer& layer) {
-  return fmt::format("Layer {}\n  {}\n  {}\n", printable(layer.name),
-                     printable(format_einsum(layer)), printable(format_sizes(layer)));
+std::string shape_text(const Layer& layer) {
+  return fmt::format("  {}\n  {}\n", printable(format_einsum(layer)),
+                     printable(format_sizes(layer)));
 }
 
 std::string nest_text(const LayerResult& layer) {
@@ -169,15 +169,21 @@ std::string time_text(const LayerResult& layer) {
                      format_percent(layer.cost.utilization));
 }
 
-}  // namespace
-
-std::string explain(const LayerResult& layer) {
-  return layer_heading(layer.problem.layer) + section("Loop nest", nest_text(layer)) +
+std::string body_of(const LayerResult& layer) {
+  return shape_text(layer.problem.layer) + section("Loop nest", nest_text(layer)) +
          section("Assumptions (* is not the default)", assumptions_text(layer.problem)) +
          section("Memory use, in one instance", memory_table(layer)) +
          section("Traffic, in elements over all instances", explain_traffic(layer)) +
          explain_effects(layer) + section("Energy", energy_table(layer)) +
          section("Time", time_text(layer)) + explain_timing(layer) + explain_figures(layer);
+}
+
+}  // namespace
+
+Explanations::Explanations(const Result& result) : bodies_(derive_each(result.distinct, body_of)) {}
+
+std::string Explanations::of(const NamedLayer& layer) const {
+  return fmt::format("Layer {}\n{}", printable(layer.name), bodies_[layer.distinct]);
 }
 
 }  // namespace tilewright

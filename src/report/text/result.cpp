@@ -35,40 +35,38 @@ std::string heading(const Result& result) {
 // One unit for the whole column, in which the largest layer has two to four whole digits.
 EnergyUnit column_unit(const Result& result) {
   double largest = 0;
-  for (const LayerResult& layer : result.layers) {
+  for (const LayerResult& layer : result.distinct) {
     largest = std::max(largest, layer.cost.energy.total_pj);
   }
   return unit_for(largest / 10);
 }
 
-std::vector<std::string> figures(const std::string& name, const std::string& op,
-                                 const Totals& totals, const EnergyUnit& unit) {
+// Adds them to the cells that name a row.
+std::vector<std::string> figures(std::vector<std::string> row, const Totals& totals,
+                                 const EnergyUnit& unit) {
   const double energy = totals.energy_pj / unit.pj;
-  return {name,
-          op,
-          format_count(totals.macs),
-          energy > 0 && energy < 0.005 ? "<0.01" : format_fixed(energy, 2),
-          format_fixed(totals.cycles, 0),
-          format_percent(totals.utilization())};
+  row.insert(row.end(), {format_count(totals.macs),
+                         energy > 0 && energy < 0.005 ? "<0.01" : format_fixed(energy, 2),
+                         format_fixed(totals.cycles, 0), format_percent(totals.utilization())});
+  return row;
 }
 
-std::string layer_table(const Result& result, const Totals& total) {
+std::string layer_table(const Result& result, const Totals& total, const Totals& products) {
   const EnergyUnit unit = column_unit(result);
   Table table({"layer", "op"}, {"MACs", fmt::format("energy {}", unit.name), "cycles", "util."},
               {"bottleneck", "search", "note"});
-  for (const LayerResult& layer : result.layers) {
-    const Layer& source = layer.problem.layer;
-    std::vector<std::string> row = figures(source.name, source.op, totals_of(layer), unit);
+  const auto cells_of = [&](const LayerResult& layer) {
+    std::vector<std::string> row = figures({layer.problem.layer.op}, totals_of(layer), unit);
     row.insert(row.end(), {bottleneck_of(layer.problem, layer.cost.timing), verdict(layer.search),
                            layer.bypasses().empty() ? "" : "bypass"});
-    table.add_row(std::move(row));
-  }
+    return row;
+  };
+  table.add_rows(result.layers, derive_each(result.distinct, cells_of));
   table.add_rule();
-  const Totals products = totals_of(result, LayerKind::product);
   if (products.layers > 0 && products.layers < total.layers) {
-    table.add_row(figures("products", "", products, unit));
+    table.add_row(figures({"products", ""}, products, unit));
   }
-  std::vector<std::string> row = figures("total", "", total, unit);
+  std::vector<std::string> row = figures({"total", ""}, total, unit);
   row.insert(row.end(), {"", verdict(total_search(result))});
   table.add_row(std::move(row));
   return table.render();
@@ -100,7 +98,8 @@ std::string energy_line(const Totals& total) {
 std::string pace_line(const Result& result, const Totals& total) {
   if (total.layers < 2 || total.cycles <= 0) return "";
   std::map<std::string, double> cycles;
-  for (const LayerResult& layer : result.layers) {
+  for (const NamedLayer& named : result.layers) {
+    const LayerResult& layer = result.of(named);
     cycles[bottleneck_of(layer.problem, layer.cost.timing)] += layer.cost.timing.cycles;
   }
   Shares parts(cycles.begin(), cycles.end());
@@ -109,9 +108,8 @@ std::string pace_line(const Result& result, const Totals& total) {
 }
 
 // An exported model spells out each activation and normalisation, which no chip runs that way.
-std::string fusion_note(const Result& result, const Totals& total) {
+std::string fusion_note(const Totals& total, const Totals& products) {
   constexpr double kNotable = 0.2;
-  const Totals products = totals_of(result, LayerKind::product);
   if (products.layers == 0 || products.energy_pj >= (1 - kNotable) * total.energy_pj) return "";
   return fmt::format(
       "\nPooling and elementwise layers take {} of the energy, as each layer is priced alone.\n"
@@ -144,7 +142,8 @@ std::string search_line(const Result& result) {
   if (!total || total->given) return "";
   Count searched = 0;
   Count proven = 0;
-  for (const LayerResult& layer : result.layers) {
+  for (const NamedLayer& named : result.layers) {
+    const LayerResult& layer = result.of(named);
     if (!layer.search || layer.search->given) continue;
     ++searched;
     proven += layer.search->proven ? 1 : 0;
@@ -159,13 +158,16 @@ std::string search_line(const Result& result) {
 std::string bypass_note(const Result& result) {
   using Path = std::pair<std::string, Role>;
   std::map<Path, Count> layers_using;
-  for (const LayerResult& layer : result.layers) {
+  const auto used = derive_each(result.distinct, [](const LayerResult& layer) {
     std::set<Path> paths;
     for (const Bypass& bypass : layer.bypasses()) {
       paths.emplace(layer.problem.memories[bypass.memory].name,
                     layer.problem.layer.operands[bypass.operand].role);
     }
-    for (const Path& path : paths) ++layers_using[path];
+    return paths;
+  });
+  for (const NamedLayer& layer : result.layers) {
+    for (const Path& path : used[layer.distinct]) ++layers_using[path];
   }
   if (layers_using.empty()) return "";
   std::string text = "\nThese mappings rely on a bypass, for which the chip needs a datapath:\n";
@@ -180,13 +182,15 @@ std::string bypass_note(const Result& result) {
 
 std::string to_text(const Result& result, const ReportOptions& options) {
   const Totals total = totals_of(result);
-  std::string text = heading(result) + layer_table(result, total) + "\n" + energy_line(total) +
-                     time_line(result, total) + pace_line(result, total) + search_line(result) +
-                     fusion_note(result, total) + bypass_note(result) + padding_note(result) +
-                     not_modelled_text(result.not_modelled) + stepped_text(result) +
-                     finding_text(result.finding);
+  const Totals products = totals_of(result, LayerKind::product);
+  std::string text = heading(result) + layer_table(result, total, products) + "\n" +
+                     energy_line(total) + time_line(result, total) + pace_line(result, total) +
+                     search_line(result) + fusion_note(total, products) + bypass_note(result) +
+                     padding_note(result) + not_modelled_text(result.not_modelled) +
+                     stepped_text(result) + finding_text(result.finding);
   if (options.explain) {
-    for (const LayerResult& layer : result.layers) text += "\n" + explain(layer);
+    const Explanations explanations(result);
+    for (const NamedLayer& layer : result.layers) text += "\n" + explanations.of(layer);
   }
   return text;
 }

@@ -18,23 +18,6 @@ std::size_t width_of(const std::string& text) {
   return 2 * text.size() - (fmt::formatted_size("{:<{}}", text, 2 * text.size()) - text.size());
 }
 
-std::string render_row(const std::vector<std::string>& cells, const std::vector<Column>& columns,
-                       const std::vector<std::size_t>& widths, int indent) {
-  std::string line(indent, ' ');
-  for (std::size_t c = 0; c < columns.size(); ++c) {
-    if (widths[c] == 0) continue;
-    if (cells.empty()) {
-      line += std::string(widths[c], '-') + "  ";
-    } else if (columns[c].align == Align::left) {
-      line += fmt::format("{:<{}}  ", cells[c], widths[c]);
-    } else {
-      line += fmt::format("{:>{}}  ", cells[c], widths[c]);
-    }
-  }
-  line.erase(line.find_last_not_of(' ') + 1);
-  return line + '\n';
-}
-
 }  // namespace
 
 Table::Table(std::vector<Column> columns) : columns_(std::move(columns)) {}
@@ -45,29 +28,81 @@ Table::Table(const Titles& names, const Titles& figures, const Titles& notes) {
   for (const std::string& title : notes) columns_.push_back({title});
 }
 
+Table::Cell Table::cell_of(std::string text) {
+  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; })) {
+    const std::size_t width = text.size();
+    return {std::move(text), width};
+  }
+  text = printable(text);
+  return {text, width_of(text)};
+}
+
+void Table::add_rest(std::span<std::string> cells) {
+  std::vector<Cell>& rest = rests_.emplace_back(columns_.size() - 1);
+  for (std::size_t c = 0; c < std::min(rest.size(), cells.size()); ++c) {
+    rest[c] = cell_of(std::move(cells[c]));
+  }
+}
+
 void Table::add_row(std::vector<std::string> cells) {
-  for (std::string& cell : cells) cell = printable(cell);
   cells.resize(columns_.size());
-  rows_.push_back(std::move(cells));
+  rows_.push_back({cell_of(std::move(cells.front())), rests_.size()});
+  add_rest(std::span(cells).subspan(1));
+}
+
+void Table::add_rows(const std::vector<NamedLayer>& layers,
+                     std::vector<std::vector<std::string>> rests) {
+  for (const NamedLayer& layer : layers) {
+    rows_.push_back({cell_of(layer.name), rests_.size() + layer.distinct});
+  }
+  for (std::vector<std::string>& rest : rests) add_rest(rest);
 }
 
 void Table::add_rule() { rows_.emplace_back(); }
 
+void Table::append(const Cell& cell, std::size_t column, std::size_t width,
+                   std::string& line) const {
+  if (width == 0) return;
+  const std::size_t padding = width - std::min(width, cell.width);
+  const std::size_t before = columns_[column].align == Align::left ? 0 : padding;
+  line.append(before, ' ').append(cell.text).append(padding - before + 2, ' ');
+}
+
 std::string Table::render(int indent) const {
+  if (rows_.empty()) return "";
   std::vector<std::size_t> widths(columns_.size());
-  for (const std::vector<std::string>& row : rows_) {
-    for (std::size_t c = 0; c < row.size(); ++c) {
-      widths[c] = std::max(widths[c], std::min(width_of(row[c]), kWidestColumn));
-    }
+  const auto widen = [&](std::size_t column, const Cell& cell) {
+    widths[column] = std::max(widths[column], std::min(cell.width, kWidestColumn));
+  };
+  for (const Row& row : rows_) widen(0, row.first);
+  for (const std::vector<Cell>& rest : rests_) {
+    for (std::size_t c = 0; c < rest.size(); ++c) widen(c + 1, rest[c]);
   }
-  std::vector<std::string> titles;
+  std::string titles;
+  std::string rule;
   for (std::size_t c = 0; c < columns_.size(); ++c) {
-    titles.push_back(printable(columns_[c].title));
-    if (widths[c] > 0) widths[c] = std::max(widths[c], width_of(titles[c]));
+    const Cell title = cell_of(columns_[c].title);
+    if (widths[c] > 0) widths[c] = std::max(widths[c], title.width);
+    append(title, c, widths[c], titles);
+    append({std::string(widths[c], '-'), widths[c]}, c, widths[c], rule);
   }
-  std::string text = rows_.empty() ? "" : render_row(titles, columns_, widths, indent);
-  for (const std::vector<std::string>& row : rows_)
-    text += render_row(row, columns_, widths, indent);
+  const std::vector<std::string> rests = derive_each(rests_, [&](const std::vector<Cell>& rest) {
+    std::string line;
+    for (std::size_t c = 0; c < rest.size(); ++c) append(rest[c], c + 1, widths[c + 1], line);
+    return line;
+  });
+  std::string text(indent, ' ');
+  const auto end_line = [&](const std::string& rest) {
+    text += rest;
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  };
+  end_line(titles);
+  for (const Row& row : rows_) {
+    text.append(indent, ' ');
+    if (row.rest) append(row.first, 0, widths[0], text);
+    end_line(row.rest ? rests[*row.rest] : rule);
+  }
   return text;
 }
 
