@@ -10,6 +10,7 @@ from onnx_file import write_residual_blocks
 
 # Ten times the layers may cost so many times the CPU time or memory: n log n, and some noise.
 MOST_GROWTH = 13
+MOST_LLAMA_CPU_S = 0.016
 # No search ends for lack of time, which would hide its growth.
 SEARCH = ("--arch", "edge", "--objective", "energy", "--threads", "1", "--time-limit", "600")
 
@@ -57,6 +58,17 @@ def more_layers() -> Iterator[Row]:
             case = f"{command} {10 * blocks:,} {family.__name__.replace('_', ' ')}"
             quality = f"{time:.1f}x time, {memory:.1f}x memory"
             yield Row(case, many, quality, quality_met=max(time, memory) <= MOST_GROWTH)
+
+
+def equal_layers() -> Iterator[Row]:
+    """Equal layers are posed, searched and written once."""
+    run = measure("map", "llama-decode", "--arch", "edge")
+    layers = f"{len(run.result['layers']):,} layers"
+    met = run.cpu_s <= MOST_LLAMA_CPU_S
+    quality = f"{layers}, {run.cpu_s * 1e3:.1f} of {MOST_LLAMA_CPU_S * 1e3:g} CPU ms"
+    yield Row("map llama-decode", run, quality, quality_met=met)
+    run = measure("map", "llama-decode", "--arch", "edge", "--dim", "blocks=320")
+    yield Row("map 320 llama", run, f"{len(run.result['layers']):,} layers", most_mb=60)
 
 
 def large_file() -> Iterator[Row]:
