@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <memory>
+#include <set>
 
 #include "io/native/write.h"
 #include "io/text/file.h"
@@ -193,6 +194,12 @@ Work prepare(const std::string& command, Options& keywords) {
       {"read_workload", prepare_as<read_workload>},
   };
   return commands.at(command)(keywords);
+}
+
+bool ignores_stop(const std::string& command) {
+  static const std::set<std::string> commands{"inspect", "eval",      "compare",      "convert",
+                                              "list",    "read_chip", "read_workload"};
+  return commands.contains(command);
 }
 
 }  // namespace tilewright::python

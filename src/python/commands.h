@@ -26,4 +26,7 @@ using Work = std::function<Output(Session&)>;
 // without its lock. Both throw BadInput, and the work Infeasible.
 Work prepare(const std::string& command, Options& keywords);
 
+// Whether its work runs to the end whatever `Session::stop` says.
+bool ignores_stop(const std::string& command);
+
 }  // namespace tilewright::python

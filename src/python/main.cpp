@@ -104,7 +104,9 @@ std::exception_ptr wait_for(const std::future<Value>& work, nb::handle poll,
                             std::atomic<bool>& stop) {
   const auto finishes_soon = [&] {
     const nb::gil_scoped_release released;
-    return work.wait_for(std::chrono::milliseconds{50}) == std::future_status::ready;
+    const std::future_status status = work.wait_for(std::chrono::milliseconds{50});
+    if (status == std::future_status::deferred) work.wait();
+    return status != std::future_status::timeout;
   };
   std::exception_ptr raised;
   while (!finishes_soon()) {
@@ -140,7 +142,9 @@ void run_command(const char* command, nb::handle call) {
       progress(message(state));
     };
   }
-  std::future<Output> done = std::async(std::launch::async, work, std::ref(session));
+  // A new thread's heap grows page by page, so work that cannot be stopped stays on this one.
+  const std::launch launch = ignores_stop(command) ? std::launch::deferred : std::launch::async;
+  std::future<Output> done = std::async(launch, work, std::ref(session));
   const std::exception_ptr raised = wait_for(done, {}, stop);
   auto notices = nb::cast<nb::list>(call.attr("notices"));
   for (const std::string& notice : session.notices) notices.append(message(notice));
