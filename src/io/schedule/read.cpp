@@ -223,7 +223,11 @@ std::optional<YamlFile> open_schedule(const std::string& name,
   std::error_code ignored;
   if (!held.contains(name) && !std::filesystem::is_regular_file(name, ignored)) return std::nullopt;
   try {
-    YamlFile file = held.contains(name) ? parse_yaml(held.at(name), name) : read_yaml(name);
+    const std::string text =
+        held.contains(name) ? std::string(held.at(name)) : read_file(name, kMaxYamlBytes);
+    // Saved mappings can be long, and their own reader parses them.
+    if (text.find("\nmappings:\n") != std::string::npos) return std::nullopt;
+    YamlFile file = parse_yaml(text, name);
     if (file.root.has("groups") || file.root.has("free_fusions")) return file;
     return std::nullopt;
   } catch (const BadInput&) {

@@ -7,6 +7,7 @@
 #include <map>
 #include <numeric>
 
+#include "core/mapping/alike.h"
 #include "model/figures.h"
 #include "model/link/link_rules.h"
 #include "model/traffic/capacity.h"
@@ -57,6 +58,12 @@ class Footprint {
     double unnamed_weights = 0;
   };
 
+  struct Demand {
+    Top* top = nullptr;  // Null for an operand that takes no room.
+    double width = 0;
+    double touched = 0;
+  };
+
   int last_step() const { return static_cast<int>(steps_.size()) - 1; }
 
   void use(int tensor, int step) {
@@ -81,7 +88,7 @@ class Footprint {
     }
     bool has_temporaries = false;
     for (const Layer& layer : op.layers) {
-      add_layer(make_problem(layer, chip_), layer.name, has_temporaries);
+      add_layer(layer, has_temporaries);
       has_temporaries = has_temporaries || layer.output().tensor < 0;
     }
     if (!op.layers.empty()) return;
@@ -103,17 +110,33 @@ class Footprint {
     return entry->second;
   }
 
-  void add_layer(const Problem& problem, const std::string& name, bool has_temporaries) {
-    steps_.push_back(&name);
-    for (int o = 0; o < std::ssize(problem.layer.operands); ++o) {
-      const Operand& operand = problem.layer.operands[o];
-      if (operand.bits == 0) continue;
-      use(operand.tensor, last_step());
+  // Per operand. Equal layers have the same.
+  const std::vector<Demand>& demands_of(const Layer& layer) {
+    const std::size_t number = distinct_.number_of(layer);
+    if (number < demands_.size()) return demands_[number];
+    const Problem problem = make_problem(layer, chip_);
+    std::vector<Demand>& demands = demands_.emplace_back(layer.operands.size());
+    for (int o = 0; o < std::ssize(demands); ++o) {
+      if (problem.layer.operands[o].bits == 0) continue;
       const int memory = problem.holders(o).front();
       Top& top = top_for(problem, memory);
-      const double width = problem.packed_in(memory, o, false) *
-                           (top.memory.size_in_elements ? 1 : problem.bits_in(memory, o, false));
-      const auto touched = static_cast<double>(tensor_elements(problem, o, memory));
+      demands[o] = {&top,
+                    problem.packed_in(memory, o, false) *
+                        (top.memory.size_in_elements ? 1 : problem.bits_in(memory, o, false)),
+                    static_cast<double>(tensor_elements(problem, o, memory))};
+    }
+    return demands;
+  }
+
+  void add_layer(const Layer& layer, bool has_temporaries) {
+    steps_.push_back(&layer.name);
+    const std::vector<Demand>& demands = demands_of(layer);
+    for (std::size_t o = 0; o < demands.size(); ++o) {
+      const Operand& operand = layer.operands[o];
+      const auto [held_in, width, touched] = demands[o];
+      if (held_in == nullptr) continue;
+      use(operand.tensor, last_step());
+      Top& top = *held_in;
       if (operand.tensor >= 0) {
         // State is counted where it is read, which need not be where it is written.
         if (o == 0 && lasts(roots_[operand.tensor])) continue;
@@ -177,6 +200,8 @@ class Footprint {
   std::vector<const std::string*> steps_;  // The names of layers, and of operators without any.
   std::vector<int> unsized_;
   std::map<std::string, Top> tops_;
+  DistinctLayers distinct_;
+  std::vector<std::vector<Demand>> demands_;
 };
 
 }  // namespace
