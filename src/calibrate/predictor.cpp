@@ -1,12 +1,17 @@
 #include "calibrate/predictor.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "model/cost.h"
+#include "model/link/link_rules.h"
+#include "model/timing/bandwidth_timing.h"
 #include "model/traffic/traffic.h"
 
 namespace tilewright::calibration {
 namespace {
+
+constexpr std::size_t kRowsAhead = 4;
 
 // Whether a number changes how long things take, and not what moves.
 bool is_timing(Unit unit) {
@@ -18,17 +23,17 @@ bool is_timing(Unit unit) {
 // are on one compute unit, so the first shows what differs.
 template <class Owner, class OwnerIn>
 void copy_timing(const FieldTable<Owner>& table, const OwnerIn& owner_in, Problem& wanted,
-                 const std::vector<Problem*>& problems) {
+                 std::deque<Problem>& problems) {
   for (const Field<Owner>& field : table) {
     copy_timing(field.members, owner_in, wanted, problems);
     if (!is_timing(field.unit)) continue;
     const double value = field.get(owner_in(wanted));
-    if (field.get(owner_in(*problems.front())) == value) continue;
-    for (Problem* problem : problems) field.set(owner_in(*problem), value);
+    if (field.get(owner_in(problems.front())) == value) continue;
+    for (Problem& problem : problems) field.set(owner_in(problem), value);
   }
 }
 
-void copy_timing(Problem wanted, const std::vector<Problem*>& problems) {
+void copy_timing(Problem wanted, std::deque<Problem>& problems) {
   const auto copy = [&](const auto& table, const auto& owner_in) {
     copy_timing(table, owner_in, wanted, problems);
   };
@@ -46,6 +51,34 @@ void copy_timing(Problem wanted, const std::vector<Problem*>& problems) {
   }
   copy(
       fields_of<Compute>(), [](Problem & in) -> auto& { return in.compute; });
+}
+
+// Whether the cycles follow from the traffic, the operands' roles and their arrangements, whatever
+// the sizes of the layer and of the chip.
+bool is_timed_by_traffic(const Problem& problem) {
+  return !has_port_timing(problem) && std::ranges::none_of(problem.arrays, &Array::pipelined);
+}
+
+void keep_what_takes_time(const Problem& problem, Traffic& traffic) {
+  for (std::vector<Holding>& holdings : traffic.operands) {
+    std::erase_if(holdings, [&](const Holding& holding) {
+      return holding.passes == 0 && problem.memories[holding.memory].ports.empty();
+    });
+    holdings.shrink_to_fit();
+  }
+}
+
+void prefetch(const Traffic& traffic) {
+  constexpr std::size_t kCacheLine = 64;
+  __builtin_prefetch(traffic.instances.data());
+  for (const std::vector<Holding>& holdings : traffic.operands) {
+    const std::span bytes = std::as_bytes(std::span{holdings});
+    for (std::size_t at = 0; at < bytes.size(); at += kCacheLine) __builtin_prefetch(&bytes[at]);
+  }
+}
+
+bool has_same_roles(const Problem& a, const Problem& b) {
+  return std::ranges::equal(a.layer.operands, b.layer.operands, {}, &Operand::role, &Operand::role);
 }
 
 }  // namespace
@@ -95,6 +128,8 @@ Architecture Predictor::chip_with(const Values& values) const {
   return chip;
 }
 
+// A fit passes over the runs hundreds of times, so they share problems where they can. Otherwise
+// thousands of rows would overflow the processor's caches, and each take several times as long.
 void Predictor::count_traffic_for(const Values& values) {
   const Values in_force = all_in_force(values);
   if (counted_for_ == in_force) return;
@@ -104,24 +139,46 @@ void Predictor::count_traffic_for(const Values& values) {
   const Architecture chip = chip_with(in_force);
   for (const int row : all_rows()) {
     Run& run = runs_[row];
-    run.problem = problem_of(row, chip);
-    run.traffic = count_traffic(run.problem, measurements_[row].nest);
-    UnitRuns& unit = units_[run.problem.compute.name];
-    unit.rows.push_back(row);
-    unit.problems.push_back(&run.problem);
-    run.step_share = run.problem.compute.cycles / unit.problems.front()->compute.cycles;
+    Problem own = problem_of(row, chip);
+    run.traffic = count_traffic(own, measurements_[row].nest);
+    if (is_timed_by_traffic(own)) keep_what_takes_time(own, run.traffic);
+    run.timed = measurements_[row].timed;
+    run.arrangements = own.arrangements;
+    UnitRuns& unit = units_.try_emplace(own.compute.name, UnitRuns{row}).first->second;
+    std::deque<Problem>& problems = unit.problems;
+    run.step_share = problems.empty() ? 1 : own.compute.cycles / problems.front().compute.cycles;
+    const auto alike = [&](const Problem& other) { return has_same_roles(own, other); };
+    const auto shared =
+        is_timed_by_traffic(own) ? std::ranges::find_if(problems, alike) : problems.end();
+    run.problem = shared != problems.end() ? &*shared : &problems.emplace_back(std::move(own));
   }
   counted_for_ = in_force;
 }
 
 // To make a problem takes far longer than to price it, so only each unit's first is made anew.
 void Predictor::retime(const Architecture& chip) {
-  for (const auto& [name, unit] : units_) {
-    copy_timing(problem_of(unit.rows.front(), chip), unit.problems);
-    const double step_cycles = unit.problems.front()->compute.cycles;
-    for (const int row : unit.rows)
-      runs_[row].problem.compute.cycles = step_cycles * runs_[row].step_share;
+  for (auto& [name, unit] : units_) {
+    copy_timing(problem_of(unit.first_row, chip), unit.problems);
+    const double step_cycles = unit.problems.front().compute.cycles;
+    for (Problem& problem : unit.problems) problem.compute.cycles = step_cycles;
   }
+}
+
+double Predictor::cycles_of(Run& run, const Nest& nest) {
+  Problem& problem = *run.problem;
+  const double step_cycles = problem.compute.cycles;
+  problem.compute.cycles *= run.step_share;
+  problem.arrangements.swap(run.arrangements);
+  Timing timing;
+  if (is_timed_by_traffic(problem)) {
+    timing = bandwidth_timing(problem, run.traffic);
+    add_waits(problem, run.traffic, timing);
+  } else {
+    timing = price_regardless(problem, nest, run.traffic).timing;
+  }
+  problem.arrangements.swap(run.arrangements);
+  problem.compute.cycles = step_cycles;
+  return timing.cycles;
 }
 
 // With the sizes that the run had.
@@ -142,12 +199,16 @@ std::vector<double> Predictor::cycles(const Values& values, const Rows& rows) {
   retime(chip);
   std::vector<double> cycles;
   cycles.reserve(rows.size());
-  for (const int row : rows) {
-    const Measurement& measured = measurements_[row];
-    Run& run = runs_[row];
-    LayerCost cost = price_regardless(run.problem, measured.nest, std::move(run.traffic));
-    run.traffic = std::move(cost.traffic);
-    cycles.push_back(cost.timing.cycles * (measured.timed ? chip_.clock_mhz / chip.clock_mhz : 1));
+  for (std::size_t r = 0; r < rows.size(); ++r) {
+    // A run's traffic lies two pointers away, so it is fetched in two steps.
+    const auto ahead = [&](std::size_t steps) -> const Traffic& {
+      return runs_[rows[std::min(r + steps, rows.size() - 1)]].traffic;
+    };
+    __builtin_prefetch(ahead(2 * kRowsAhead).operands.data());
+    prefetch(ahead(kRowsAhead));
+    Run& run = runs_[rows[r]];
+    cycles.push_back(cycles_of(run, measurements_[rows[r]].nest) *
+                     (run.timed ? chip_.clock_mhz / chip.clock_mhz : 1));
   }
   return cycles;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <span>
@@ -44,20 +45,23 @@ class Predictor {
 
  private:
   struct Run {
-    Problem problem;
+    Problem* problem = nullptr;  // In units_. It may be another run's, but for the next.
+    std::vector<std::vector<Arrangement>> arrangements;
     Traffic traffic;
     double step_share = 1;  // Its step's cycles over its unit's first run's, as zeros differ.
+    bool timed = false;     // As its measurement is.
   };
   // The runs on one compute unit.
   struct UnitRuns {
-    Rows rows;
-    std::vector<Problem*> problems;  // In runs_.
+    int first_row = 0;
+    std::deque<Problem> problems;
   };
 
   Values all_in_force(Values values) const;
   Problem problem_of(int row, const Architecture& chip) const;
   void count_traffic_for(const Values& values);
   void retime(const Architecture& chip);
+  static double cycles_of(Run& run, const Nest& nest);
 
   Architecture chip_;
   std::span<const Measurement> measurements_;

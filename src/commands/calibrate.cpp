@@ -56,7 +56,9 @@ bool names_file(const std::string& mapping) {
 class Poser {
  public:
   Poser(const CalibrateRequest& request, const Job& job, const Architecture& chip, Notices& notices)
-      : request_(request), job_(job), chip_(chip), notices_(notices) {}
+      : request_(request), job_(job), chip_(chip), notices_(notices) {
+    for (const Layer* layer : layers_of(job.network)) layers_.emplace(layer->name, layer);
+  }
 
   Measurement pose(const MeasuredRun& run) {
     try {
@@ -90,6 +92,7 @@ class Poser {
       throw BadInput({}, fmt::format("layer '{}' has no sizes", run.name),
                      "give them in the row, or give its workload with --workload");
     }
+    if (const auto known = layers_.find(run.name); known != layers_.end()) return *known->second;
     const std::vector<const Layer*> layers = select_layers(job_.network, {run.name});
     if (layers.size() == 1) return *layers.front();
     throw BadInput({}, fmt::format("'{}' names {} layers", run.name, layers.size()),
@@ -173,6 +176,7 @@ class Poser {
   const Architecture& chip_;
   Notices& notices_;
   std::map<std::pair<std::string, std::string>, Job> files_;
+  std::map<std::string_view, const Layer*> layers_;  // Of the workload, by name.
   int overfills_ = 0;
   std::string first_overfill_;
   int overruns_ = 0;

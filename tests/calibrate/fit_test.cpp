@@ -94,6 +94,29 @@ TEST(Fit, RecoversKnownParameters) {
   EXPECT_TRUE(result.chip.unknown.empty());
 }
 
+TEST(Fit, PassesOverTenTimesTheRowsAboutAsOften) {
+  const Architecture given = chip_of(kGuess, kUnknown);
+  const std::vector<Measurement> few = measure(chip_of(kTruth), given);
+  std::vector<Measurement> many;
+  for (int copy = 0; copy < 10; ++copy) many.insert(many.end(), few.begin(), few.end());
+  const auto passes = [&](const std::vector<Measurement>& rows) {
+    int count = 0;
+    calibrate(given, rows, 3, [&](int) { return ++count > 0; });
+    return count;
+  };
+  EXPECT_LT(passes(many), 1.3 * passes(few));
+}
+
+TEST(Fit, RunsThatShareAProblemKeepTheirOwnCycles) {
+  Keys keys = kTruth;
+  keys.mac += ", zeros: {input: skip}";
+  const Architecture chip = chip_of(keys, kUnknown);
+  const std::vector<Measurement> rows = measure(chip, chip);
+  Predictor predictor(chip, rows);
+  const std::vector<double> cycles = predictor.cycles(predictor.given(), predictor.all_rows());
+  for (const int row : predictor.all_rows()) EXPECT_DOUBLE_EQ(cycles[row], rows[row].cycles);
+}
+
 TEST(Fit, RecoversFromAGuessFarOff) {
   for (const char* guess : {"bandwidth: 0.01", "bandwidth: 100000"}) {
     expect_values(recover({"bandwidth: 24"}, {guess}, "dram.bandwidth"), {24}, 0.001);
