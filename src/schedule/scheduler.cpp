@@ -19,6 +19,26 @@ namespace {
 constexpr int kMostStepsToProve = 8;
 constexpr int kCurvePoints = 8;
 
+// What each step takes beside any search: to reach a first fused schedule, and to finish one.
+constexpr double kSecondsToFuseStep = 5e-4;
+constexpr double kSecondsToFinishStep = 1e-4;
+constexpr double kLeastSearchShare = 0.25;
+constexpr double kLeastSeconds = 1;  // A shorter limit would cost small networks their fusions.
+constexpr double kOverrun = 1.05;
+
+// The share of a time limit that leaves room for the rest.
+double search_share(const StepGraph& graph, const ScheduleOptions& options) {
+  if (options.time_limit.value_or(0) <= 0) return 1;
+  return std::max(kLeastSearchShare,
+                  1 - (kSecondsToFuseStep * graph.step_count() / *options.time_limit));
+}
+
+std::optional<double> seconds_of_patience(const StepGraph& graph, const ScheduleOptions& options) {
+  if (!options.time_limit) return std::nullopt;
+  return std::max(kLeastSeconds, kOverrun * *options.time_limit) -
+         (kSecondsToFinishStep * graph.step_count());
+}
+
 struct Found {
   const StepGraph* graph = nullptr;
   Schedule schedule;
@@ -74,15 +94,16 @@ class Scheduler {
  public:
   Scheduler(const StepGraph& plain, const ScheduleOptions& options, double pj_per_cycle)
       : plain_(plain),
-        fused_(with_free_fusions(plain)),
-        loaded_(with_loads(fused_)),
         options_(options),
-        budget_(budget_of(options)),
+        given_(budget_of(options)),
+        budget_(given_.share(search_share(plain, options))),
         whole_(budget_.left()),
+        patience_(given_, seconds_of_patience(plain, options)),
+        fused_(with_free_fusions(plain)),
         capacities_(binding_capacities(plain)),
         mapper_(plain,
                 {.objective = kernel_objective(options.objective), .threads = options.threads},
-                pj_per_cycle, options.progress) {
+                patience_, pj_per_cycle, options.progress) {
     for (const Value& value : fused_.values) {
       if (value.storage != Storage::activation || value.last == kNone) continue;
       arena_ = std::min(arena_.value_or(value.offchip), value.offchip);
@@ -90,13 +111,42 @@ class Scheduler {
   }
 
   Trial run() {
-    Trial trial{.layer_by_layer = run_layer_by_layer()};
+    Trial trial = run_layer_by_layer();
     Scheduled& result = trial.found;
-    result.layer_by_layer = figures_of(plain_, trial.layer_by_layer);
     const bool for_memory = options_.objective == Objective::memory;
-    std::vector<const StepGraph*> graphs{&fused_};
-    if (!for_memory && has_loads(loaded_)) graphs.push_back(&loaded_);
     std::deque<FusionCandidates> all_candidates;
+    bool proven = false;
+    try {
+      proven = search_all(all_candidates);
+    } catch (const Overdue&) {
+      cut_off_ = true;
+    }
+    if (!best_) refuse(all_candidates.front());
+    if (options_.curve && !for_memory) trace_curve(all_candidates, result);
+
+    Homes homes = offchip_homes(fused_);
+    for (std::size_t v = 0; v < homes.size(); ++v) {
+      if (fused_.values[v].storage == Storage::constant) homes[v] = best_->schedule.homes[v].memory;
+    }
+    result.schedule = std::move(best_->schedule);
+    result.total = best_->figures;
+    result.least_offchip_bits = least_offchip_bits(fused_, homes);
+    if (best_->graph != &fused_) fused_ = *best_->graph;  // This reuses its memory.
+    result.graph = std::move(fused_);
+    result.proven = proven && !options_.steady;
+    // A proof of the least memory says nothing of the energy, nor does any speak of the curve.
+    result.cut_off = cut_off() && (!result.proven || for_memory || options_.curve);
+    return trial;
+  }
+
+ private:
+  // Whether the best is then proven. Throws Overdue.
+  bool search_all(std::deque<FusionCandidates>& all_candidates) {
+    const bool for_memory = options_.objective == Objective::memory;
+    patience_.check();
+    if (!for_memory) loaded_ = with_loads(fused_);
+    std::vector<const StepGraph*> graphs{&fused_};
+    if (has_loads(loaded_)) graphs.push_back(&loaded_);
     bool proven = true;
     for (const StepGraph* graph : graphs) {
       const double share = (options_.steady || options_.curve ? 0.4 : 1) /
@@ -112,27 +162,9 @@ class Scheduler {
     for (const StepGraph* graph : graphs) {
       if (options_.steady && !for_memory) pin_constants(*graph);
     }
-    if (!best_) refuse(all_candidates.front());
-    if (options_.curve && !for_memory) {
-      trace_curve(best_->graph == &loaded_ ? all_candidates.back() : all_candidates.front(),
-                  result);
-    }
-
-    Homes homes = offchip_homes(fused_);
-    for (std::size_t v = 0; v < homes.size(); ++v) {
-      if (fused_.values[v].storage == Storage::constant) homes[v] = best_->schedule.homes[v].memory;
-    }
-    result.graph = *best_->graph;
-    result.schedule = std::move(best_->schedule);
-    result.total = best_->figures;
-    result.least_offchip_bits = least_offchip_bits(fused_, homes);
-    result.proven = proven && !options_.steady;
-    // A proof of the least memory says nothing of the energy, nor does any speak of the curve.
-    result.cut_off = cut_off() && (!result.proven || for_memory || options_.curve);
-    return trial;
+    return proven;
   }
 
- private:
   std::pair<double, double> rank_of(const Figures& figures) const {
     const auto [energy, cycles] = figures.sums.cost;
     const bool energy_breaks_ties =
@@ -145,6 +177,7 @@ class Scheduler {
 
   void offer(std::optional<Found> found) {
     if (!found) return;
+    patience_.secure();
     if (!best_ || rank_of(found->figures) <= rank_of(best_->figures)) {
       best_ = std::move(found);
     }
@@ -156,12 +189,13 @@ class Scheduler {
     std::optional<Schedule> schedule = lay_out(graph, decisions, homes, capacities);
     if (!schedule) return std::nullopt;
     std::vector<Group>& groups = schedule->groups;
-    if (budget.left() > 0) mapper_.forget_borrowed();
+    if (!budget.over()) mapper_.forget_borrowed();
     for (const KernelMapper::GroupMapping& outcome : mapper_.map(graph, groups, budget)) {
       if (outcome.failure) failure_ = outcome.failure;
       if (!outcome.mapped) return std::nullopt;
     }
-    std::optional<Schedule> real = lay_out(graph, decisions, homes, capacities_of(graph));
+    std::optional<Schedule> real =
+        lay_out(graph, decisions, homes, capacities_of(graph), nullptr, Detail::room);
     for (std::size_t g = 0; real && g < groups.size(); ++g) {
       for (std::size_t s = 0; s < groups[g].stages.size(); ++s) {
         for (Kernel& kernel : groups[g].stages[s].kernels) {
@@ -175,21 +209,25 @@ class Scheduler {
   }
 
   // It is the yardstick even where the activations overfill their top memory.
-  Schedule run_layer_by_layer() {
+  Trial run_layer_by_layer() {
+    const auto trial_of = [&](const Schedule& schedule) {
+      return Trial{.found = {.layer_by_layer = figures_of(plain_, schedule)},
+                   .layer_by_layer = options_.deadline ? schedule : Schedule{}};
+    };
     const std::vector<Decision> decisions = layer_by_layer(plain_);
     const Homes homes = offchip_homes(plain_);
     if (auto schedule = realize(plain_, decisions, homes, capacities_, budget_.share(1.0 / 3))) {
-      if (place(plain_, capacities_of(plain_), *schedule) == kNone) {
-        offer(Found{&plain_, *schedule, figures_of(plain_, *schedule)});
-      }
-      return std::move(*schedule);
+      const bool fits = place(plain_, capacities_of(plain_), *schedule) == kNone;
+      Trial trial = trial_of(*schedule);
+      if (fits) offer(Found{&plain_, std::move(*schedule), trial.found.layer_by_layer});
+      return trial;
     }
     StepGraph roomy = plain_;
     for (const Value& value : roomy.values) roomy.arenas[value.offchip] = kUnlimited;
     auto schedule =
         realize(roomy, decisions, homes, capacities_of(roomy), budget_.overdraft(whole_ / 6));
     if (!schedule) failure_.value_or(Failure(Infeasible({}, "a layer has no mapping", ""))).raise();
-    return std::move(*schedule);
+    return trial_of(*schedule);
   }
 
   FusionCandidates candidates_for(const StepGraph& graph, Homes homes, Budget budget) {
@@ -224,7 +262,10 @@ class Scheduler {
     }
     for (int margin = 0; margin < kMostMargins; ++margin) {
       Search search(candidates, mapper_, capacities);
-      if (!search.find(budget)) break;
+      if (!search.find(budget)) {
+        cut_off_ = cut_off_ || search.cut_off();
+        break;
+      }
       const bool proven =
           prove && margin == 0 && can_prove() && search.prove(options_.proof_effort, budget);
       cut_off_ = cut_off_ || search.cut_off();
@@ -258,7 +299,7 @@ class Scheduler {
     for (Count room = least;; room = plus(room, std::max(room / 16, kOffchipAlignmentBits))) {
       capacities[*arena_] = std::min(plus(room, lasting), capacities_[*arena_]);
       if (std::optional<Found> found = search(candidates, capacities, budget_.share(1), false)) {
-        found->proven = found->figures.peak_bytes * 8 == least;
+        found->proven = found->figures.peak_bytes * 8 == least && !candidates.cut_off();
         return found;
       }
       if (capacities[*arena_] == capacities_[*arena_] || room / 1024 > least) return std::nullopt;
@@ -276,7 +317,7 @@ class Scheduler {
   }
 
   // What fits a smaller memory fits a larger one, so the curve keeps the best so far.
-  void trace_curve(const FusionCandidates& candidates, Scheduled& result) {
+  void trace_curve(const std::deque<FusionCandidates>& all_candidates, Scheduled& result) {
     for (const Value& value : fused_.values) {
       if (!value.movable || value.hosts.empty() || capacities_[value.hosts[0]] == kUnlimited)
         continue;
@@ -289,14 +330,21 @@ class Scheduler {
     const double each = options_.time_limit ? budget_.left() / kCurvePoints : whole_ / 2;
     std::optional<Found> smaller;
     for (int halvings = kCurvePoints - 1; halvings > 0; --halvings) {
-      if (budget_.stopped()) {
+      if (budget_.stopped() || patience_.over()) {
         cut_off_ = true;
         break;
       }
       Room capacities = capacities_;
       const Count bytes = (whole >> halvings) / 8;
       capacities[result.curve_memory] = bytes * 8;
-      std::optional<Found> found = search(candidates, capacities, budget_.overdraft(each), false);
+      std::optional<Found> found;
+      try {
+        found = search(best_->graph == &loaded_ ? all_candidates.back() : all_candidates.front(),
+                       capacities, budget_.overdraft(each), false);
+      } catch (const Overdue&) {
+        cut_off_ = true;
+        break;
+      }
       if (found && (!smaller || rank_of(found->figures) < rank_of(smaller->figures))) {
         smaller = std::move(found);
       }
@@ -327,11 +375,13 @@ class Scheduler {
   }
 
   const StepGraph& plain_;
-  const StepGraph fused_;
-  const StepGraph loaded_;
   const ScheduleOptions& options_;
-  Budget budget_;
-  double whole_;  // All of the budget.
+  Budget given_;
+  Budget budget_;  // For searches.
+  double whole_;   // All of that.
+  Patience patience_;
+  StepGraph fused_;
+  StepGraph loaded_;  // Once the search for fusions has begun.
   Room capacities_;
   KernelMapper mapper_;
   std::optional<int> arena_;  // Where activations lie off chip.

@@ -32,7 +32,7 @@ struct ScheduleOptions {
   std::function<void(int searches)> progress;  // Of the layer mapper, so far.
   int proof_effort = 400;                      // The most variants that a proof may price.
   std::optional<double> deadline;              // In cycles, within which the energy is to be least.
-  Budget* budget = nullptr;  // Replaces `time_limit` and `stop`, as in MapOptions.
+  Budget* budget = nullptr;  // Replaces `stop`, and `time_limit` but as a limit on overruns.
 };
 
 // The user's choice, or else the default. A deadline asks for the least energy within it.

@@ -207,7 +207,7 @@ TEST_F(ScheduleJob, ATileBorrowsTheNestOfItsWholeLayer) {
     EXPECT_EQ(borrowed.cost.traffic.points, rows * 8 * 3);
     EXPECT_EQ(borrowed.nest.marks[1].front().memory, 1);
     EXPECT_FALSE(borrowed.proven);
-    tile.constraints.divisors = true;
+    tile.constraints.loops = {{"r"}};
     EXPECT_FALSE(schedule::borrow_nest(tile, {}, whole.nest));
   }
 }

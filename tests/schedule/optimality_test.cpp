@@ -18,9 +18,12 @@ constexpr double kNever = std::numeric_limits<double>::infinity();
 
 double least_by_brute_force(const StepGraph& graph, Objective objective) {
   Budget ample(std::nullopt, kUnlimited, nullptr);
+  const Patience endless(ample, std::nullopt);
   KernelMapper mapper(
-      graph, {.objective = objective == Objective::cycles ? Objective::cycles : Objective::energy,
-              .threads = 1});
+      graph,
+      {.objective = objective == Objective::cycles ? Objective::cycles : Objective::energy,
+       .threads = 1},
+      endless);
   const auto price = [&](Schedule& schedule) {
     if (objective == Objective::memory) return static_cast<double>(peak_bytes(graph, schedule));
     for (const KernelMapper::GroupMapping& outcome : mapper.map(graph, schedule.groups, ample)) {

@@ -131,7 +131,7 @@ class DeadlineSearch {
     Budget third = budget_.share(1.0 / 3);
     ScheduleOptions options = drawing_on(third, options_);
     options.objective = objective;
-
+    if (options.time_limit) options.time_limit = budget_.left() / kWorkPerSecond / 2;
     const Scheduled& found = trials_.emplace_back(search_once(graph_, options, price)).found;
     const Cost& cost = found.total.sums.cost;
     wholes_.push_back({0, 1, cost});

@@ -6,7 +6,7 @@ namespace tilewright::schedule {
 
 struct Trial {
   Scheduled found;
-  Schedule layer_by_layer;
+  Schedule layer_by_layer;  // Kept only under a deadline.
 };
 
 // One search, which knows no deadline. Where energy is the aim, each cycle counts as so much more.

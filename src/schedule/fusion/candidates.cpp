@@ -158,7 +158,11 @@ FusionCandidates::FusionCandidates(const StepGraph& graph, Scope scope, Objectiv
   set_goal(objective);
   goal_.per_cycle += mapper.pj_per_cycle();
   std::map<Signature, int> kinds;
-  for (int first = 0; first < graph.step_count(); ++first) add_runs_from(first, kinds);
+  const Stopwatch watch;
+  for (int first = 0; first < graph.step_count(); ++first) {
+    mapper.patience().check();
+    add_runs_from(first, mapper.patience().cuts_short(watch), kinds);
+  }
 }
 
 // Guesses start from each layer's cost with its activations on chip and room to spare.
@@ -172,6 +176,7 @@ void FusionCandidates::price_alone(KernelMapper& mapper, Budget& budget) {
   std::vector<Group> groups;
   for (int s = 0; s < graph_.step_count(); ++s) {
     if (step_kinds_[s] < std::ssize(groups)) continue;
+    mapper.patience().check();
     Decision decision{s, s};
     for (const int result : newborn(graph_, s)) {
       if (stays(result)) decision.result_memory = home_of(result);
@@ -179,7 +184,7 @@ void FusionCandidates::price_alone(KernelMapper& mapper, Budget& budget) {
     groups.push_back(
         lay_out_group(graph_, decision, home_of, Room(graph_.memories.size(), kUnlimited)).value());
   }
-  const std::vector<KernelMapper::GroupMapping> outcomes = mapper.map(graph_, groups, budget);
+  const std::vector<KernelMapper::GroupMapping> outcomes = mapper.try_map(graph_, groups, budget);
   for (std::size_t kind = 0; kind < groups.size(); ++kind) {
     const Step& step = graph_.steps[groups[kind].decision.first];
     Cost& work =
@@ -218,7 +223,7 @@ void FusionCandidates::set_goal(Objective objective) {
 }
 
 // A run's kind follows from that of the run one shorter, its last step, and whose values that uses.
-void FusionCandidates::add_runs_from(int first, std::map<Signature, int>& kinds) {
+void FusionCandidates::add_runs_from(int first, bool hurried, std::map<Signature, int>& kinds) {
   std::vector<Run>& runs = runs_.emplace_back();
   std::vector<int> seen;
   int kind = kNone;
@@ -232,6 +237,10 @@ void FusionCandidates::add_runs_from(int first, std::map<Signature, int>& kinds)
     kind = kinds.try_emplace(std::move(signature), kinds.size()).first->second;
     variants_.resize(kinds.size());
     if (last > first && !can_fuse(graph_, first, last)) continue;
+    if (last > first && hurried && !variants_[kind]) {
+      cut_off_ = true;
+      break;
+    }
     Run run{last, kind, terminals_of(graph_, first, last)};
     if (!variants_[kind]) variants_[kind] = find_variants(first, run);
     if (!variants_[kind]->empty()) runs.push_back(std::move(run));

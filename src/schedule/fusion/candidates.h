@@ -53,11 +53,14 @@ struct Run {
 
 class FusionCandidates {
  public:
+  // Throws Overdue.
   FusionCandidates(const StepGraph& graph, Scope scope, Objective objective, KernelMapper& mapper,
                    Budget& budget);
 
   const StepGraph& graph() const { return graph_; }
   const Scope& scope() const { return scope_; }
+  // Whether runs were left out for lack of time.
+  bool cut_off() const { return cut_off_; }
   const Goal& goal() const { return goal_; }
   const std::vector<Run>& runs_from(int first) const { return runs_[first]; }
   const std::vector<Variant>& variants_of(const Run& run) const { return *variants_[run.kind]; }
@@ -68,7 +71,7 @@ class FusionCandidates {
  private:
   void price_alone(KernelMapper& mapper, Budget& budget);
   void set_goal(Objective objective);
-  void add_runs_from(int first, std::map<Signature, int>& kinds);
+  void add_runs_from(int first, bool hurried, std::map<Signature, int>& kinds);
   std::vector<Variant> find_variants(int first, const Run& run) const;
   void drop_beaten(const Run& run, std::vector<Variant>& variants) const;
 
@@ -80,6 +83,7 @@ class FusionCandidates {
   std::vector<std::vector<double>> touched_;  // Per kind of step and operand, in elements.
   std::vector<std::vector<Run>> runs_;
   std::deque<std::optional<std::vector<Variant>>> variants_;  // Per kind of run.
+  bool cut_off_ = false;
 };
 
 }  // namespace tilewright::schedule

@@ -23,12 +23,12 @@ class GroupBuilder {
     group_.stages.resize(decision.last - decision.first + 1);
   }
 
-  std::optional<Group> build() && {
+  std::optional<Group> build(Detail detail) && {
     if (!cut() || !add_result() || !add_buffers()) return std::nullopt;
     for (int stage = 0; stage < std::ssize(group_.stages); ++stage) {
       if (!find_homes(stage)) return std::nullopt;
     }
-    for (int stage = 0; stage < std::ssize(group_.stages); ++stage) {
+    for (int stage = 0; detail == Detail::kernels && stage < std::ssize(group_.stages); ++stage) {
       const Step& step = graph_.steps[decision_.first + stage];
       if (!step.opaque()) add_kernels(step, group_.stages[stage], step.layer, 0, 1);
     }
@@ -242,12 +242,13 @@ void set_room(const StepGraph& graph, const Step& step, const Room& free, Proble
 }
 
 std::optional<Group> lay_out_group(const StepGraph& graph, const Decision& decision,
-                                   const std::function<int(int value)>& home_of, Room free) {
-  return GroupBuilder(graph, decision, home_of, std::move(free)).build();
+                                   const std::function<int(int value)>& home_of, Room free,
+                                   Detail detail) {
+  return GroupBuilder(graph, decision, home_of, std::move(free)).build(detail);
 }
 
 std::optional<Schedule> lay_out(const StepGraph& graph, const std::vector<Decision>& decisions,
-                                Homes homes, const Room& capacities, int* refused) {
+                                Homes homes, const Room& capacities, int* refused, Detail detail) {
   for (const Decision& decision : decisions) {
     for (int s = decision.first; s <= decision.last; ++s) {
       for (const int value : newborn(graph, s)) {
@@ -272,7 +273,7 @@ std::optional<Schedule> lay_out(const StepGraph& graph, const std::vector<Decisi
       if (!take(free, m, loads[decision.first][m])) return std::nullopt;
     }
     std::optional<Group> group = lay_out_group(
-        graph, decision, [&](int value) { return homes[value]; }, std::move(free));
+        graph, decision, [&](int value) { return homes[value]; }, std::move(free), detail);
     if (!group) return std::nullopt;
     schedule.groups.push_back(std::move(*group));
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <vector>
@@ -46,15 +47,20 @@ int holding_memory(const StepGraph& graph, const Step& step, int operand,
 // Gives each memory of a problem the size that is left to it.
 void set_room(const StepGraph& graph, const Step& step, const Room& free, Problem& problem);
 
+// How far a group is laid out: to the room that it leaves free, or to its kernels.
+enum class Detail : std::uint8_t { room, kernels };
+
 // `free` is what the values that are live as the group starts leave. Empty when the decision is
 // none that the steps allow, or its buffers do not fit.
 std::optional<Group> lay_out_group(const StepGraph& graph, const Decision& decision,
-                                   const std::function<int(int value)>& home_of, Room free);
+                                   const std::function<int(int value)>& home_of, Room free,
+                                   Detail detail = Detail::kernels);
 
 // The decisions must cover the steps in order. `homes` has the places of the constants.
 // `refused` gets the first group for which the function above fails.
 std::optional<Schedule> lay_out(const StepGraph& graph, const std::vector<Decision>& decisions,
-                                Homes homes, const Room& capacities, int* refused = nullptr);
+                                Homes homes, const Room& capacities, int* refused = nullptr,
+                                Detail detail = Detail::kernels);
 
 // Each step alone, with every value off chip.
 std::vector<Decision> layer_by_layer(const StepGraph& graph);

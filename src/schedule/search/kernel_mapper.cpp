@@ -10,6 +10,10 @@
 namespace tilewright::schedule {
 namespace {
 
+constexpr std::size_t kMostLenders = 8;
+// Against the clock, so many kernels with nothing to borrow are searched beyond the budget.
+constexpr int kMostLateSearches = 64;
+
 bool within(const Room& part, const Room& whole) {
   return std::ranges::equal(part, whole, std::less_equal{});
 }
@@ -39,16 +43,26 @@ MapOutcome map_at_least_once(const MapRequest& request, const MapOptions& option
 }  // namespace
 
 struct KernelMapper::Job {
+  const StepGraph* graph = nullptr;
   const Step* step = nullptr;
-  MapRequest request;
+  const Kernel* kernel = nullptr;
   Attempt* attempt = nullptr;
   Signature family;
   double operations = 0;  // Over all runs of the kernel.
+
+  // Made on demand, as thousands of jobs may wait at once.
+  MapRequest request(double pj_per_cycle) const {
+    MapRequest own{kernel->problem, step->constraints};
+    (attempt->cautious ? withhold_output : set_room)(*graph, *step, attempt->free, own.problem);
+    charge_for_time(own.problem, pj_per_cycle);
+    return own;
+  }
 };
 
-KernelMapper::KernelMapper(const StepGraph& graph, MapOptions options, double pj_per_cycle,
-                           std::function<void(int)> progress)
+KernelMapper::KernelMapper(const StepGraph& graph, MapOptions options, const Patience& patience,
+                           double pj_per_cycle, std::function<void(int)> progress)
     : options_(std::move(options)),
+      patience_(patience),
       pj_per_cycle_(pj_per_cycle),
       progress_(std::move(progress)),
       capacities_(capacities_of(graph)) {
@@ -66,14 +80,10 @@ const KernelMapper::Attempt* KernelMapper::settle(const StepGraph& graph, const 
   sign_shape(kernel.problem.layer, signature);
   std::deque<Attempt>& attempts = attempts_[signature];
   const auto start = [&](const Room& room, bool cautious) {
-    Job& job = jobs.emplace_back(Job{&step,
-                                     {kernel.problem, step.constraints},
-                                     &attempts.emplace_back(Attempt{room, cautious}),
-                                     {kind}});
+    Job& job = jobs.emplace_back(
+        Job{&graph, &step, &kernel, &attempts.emplace_back(Attempt{room, cautious}), {kind}});
     sign_shape(step.problem.layer, job.family);
     job.operations = static_cast<double>(kernel.runs) * static_cast<double>(kernel.layer.points());
-    (cautious ? withhold_output : set_room)(graph, step, room, job.request.problem);
-    charge_for_time(job.request.problem, pj_per_cycle_);
     return nullptr;
   };
   if (attempts.empty()) return start(capacities_, false);
@@ -94,8 +104,9 @@ const KernelMapper::Attempt* KernelMapper::settle(const StepGraph& graph, const 
   return start(room, tried);
 }
 
-// Unless `all`, it starts no search once the budget is spent.
-void KernelMapper::search(std::vector<Job>& jobs, Budget budget, bool all) {
+// `starts` is asked from any thread, with the job's place among those not yet done.
+void KernelMapper::search(std::span<Job> jobs, Budget budget,
+                          const std::function<bool(int)>& starts) {
   const int threads = usable_threads(options_.threads);
   std::vector<Job*> open;
   for (Job& job : jobs) {
@@ -105,12 +116,13 @@ void KernelMapper::search(std::vector<Job>& jobs, Budget budget, bool all) {
   const double sharers = 4.0 * budget.sharers(threads);
   std::atomic<int> next = 0;
   const auto work = [&] {
-    for (int i = next++; i < count && (all || !budget.over()); i = next++) {
+    for (int i = next++; i < count && starts(i); i = next++) {
       MapOptions options = options_;
       options.threads = std::max(1, threads / count);
       // Most searches end at once, so one may take several times its even share.
       const double amount = budget.left() * sharers / (count - i + sharers);
-      MapOutcome outcome = map_at_least_once(open[i]->request, options, budget, amount);
+      MapOutcome outcome =
+          map_at_least_once(open[i]->request(pj_per_cycle_), options, budget, amount);
       Attempt& attempt = *open[i]->attempt;
       attempt.best = std::move(outcome.answer);
       attempt.failure = std::move(outcome.failure);
@@ -120,42 +132,72 @@ void KernelMapper::search(std::vector<Job>& jobs, Budget budget, bool all) {
   limit_threads(threads, [&] { run_workers(std::min(threads, count), Waiting::helps, work); });
   for (const Job* job : open) {
     const Attempt& attempt = *job->attempt;
-    if (attempt.best) lenders_[job->family].push_back(attempt.best->nest);
+    if (attempt.best) {
+      std::vector<Nest>& lenders = lenders_[job->family];
+      if (lenders.empty()) kin_[job->family.front()].push_back(attempt.best->nest);
+      lenders.push_back(attempt.best->nest);
+    }
     cut_off_ = cut_off_ || (attempt.best ? attempt.best->cut_off : !attempt.refuted());
   }
 }
 
-// It also mends a search that was cut short.
-void KernelMapper::borrow(const Job& job) const {
-  constexpr std::size_t kMostLenders = 8;
+// Whether the nest serves better than what the job has.
+bool KernelMapper::borrow(const Job& job, const Nest& nest) const {
   Attempt& attempt = *job.attempt;
+  std::optional<MappedLayer> found = borrow_nest(job.request(pj_per_cycle_), options_, nest);
+  if (!found || (attempt.best && attempt.best->value <= found->value)) return false;
+  if (attempt.best) found->lower_bound = attempt.best->lower_bound;
+  attempt.best = std::move(found);
+  attempt.borrowed = attempt.borrowed || !attempt.done;
+  attempt.done = true;
+  return true;
+}
+
+// It also mends a search that was cut short.
+void KernelMapper::borrow_from_step(const Job& job) const {
+  const Attempt& attempt = *job.attempt;
   const auto lenders = lenders_.find(job.family);
   if (lenders == lenders_.end() || attempt.refuted() || (attempt.best && attempt.best->proven))
     return;
   const std::vector<Nest>& nests = lenders->second;
-  for (std::size_t n = 0; n < nests.size(); ++n) {
+  for (std::size_t n = 0; n < nests.size() && !(attempt.best && patience_.over()); ++n) {
     // The first is of the whole step with every operand off chip, which suits any kernel.
-    if (n > 0 && n + kMostLenders < nests.size()) continue;
-    std::optional<MappedLayer> found = borrow_nest(job.request, options_, nests[n]);
-    if (!found || (attempt.best && attempt.best->value <= found->value)) continue;
-    if (attempt.best) found->lower_bound = attempt.best->lower_bound;
-    attempt.best = std::move(found);
-    attempt.borrowed = attempt.borrowed || !attempt.done;
-    attempt.done = true;
+    if (n == 0 || n + kMostLenders >= nests.size()) borrow(job, nests[n]);
   }
 }
 
-void KernelMapper::run(const StepGraph& graph, std::vector<Job>& jobs, Budget budget) {
+// Jobs come by falling size, so the latest of its kin are the most like it.
+void KernelMapper::make_do(Job& job, Budget& budget) {
+  cut_off_ = true;
+  borrow_from_step(job);
+  const std::vector<Nest>& kin = kin_[job.family.front()];
+  for (std::size_t n = 1; !job.attempt->done && n <= std::min(kin.size(), kMostLenders); ++n) {
+    if (borrow(job, kin[kin.size() - n])) lenders_[job.family].push_back(job.attempt->best->nest);
+  }
+  if (!job.attempt->done) search({&job, 1}, budget.share(0), [](int) { return true; });
+}
+
+void KernelMapper::run(const StepGraph& graph, std::vector<Job>& jobs, Budget budget,
+                       const std::function<void()>& check) {
   std::ranges::stable_sort(jobs, std::greater{}, &Job::operations);
-  search(jobs, budget.share(1), false);
-  for (const Job& job : jobs) borrow(job);
-  search(jobs, budget.share(0), true);
+  search(jobs, budget.share(1), [&](int) { return !budget.over(); });
+  for (const Job& job : jobs) {
+    check();
+    if (borrows_well(job.kernel->problem, job.step->constraints)) borrow_from_step(job);
+  }
+  search(jobs, budget.share(0), [&](int job) {
+    return !patience_.pressed() || (job < kMostLateSearches && !patience_.over());
+  });
+  for (Job& job : jobs) {
+    check();
+    if (!job.attempt->done) make_do(job, budget);
+  }
   for (const Job& job : jobs) {
     Attempt& attempt = *job.attempt;
     if (!attempt.best) continue;
     attempt.need.resize(attempt.free.size());
     for (const TileSlot& slot :
-         slots_of(graph, *job.step, job.request.problem, attempt.best->cost.traffic)) {
+         slots_of(graph, *job.step, job.kernel->problem, attempt.best->cost.traffic)) {
       attempt.need[slot.memory] += slot.size;
     }
   }
@@ -172,6 +214,26 @@ void KernelMapper::forget_borrowed() {
 
 std::vector<KernelMapper::GroupMapping> KernelMapper::map(const StepGraph& graph,
                                                           std::span<Group> groups, Budget& budget) {
+  return map(graph, groups, budget, [] {});
+}
+
+std::vector<KernelMapper::GroupMapping> KernelMapper::try_map(const StepGraph& graph,
+                                                              std::span<Group> groups,
+                                                              Budget& budget) {
+  try {
+    return map(graph, groups, budget, [&] { patience_.check(); });
+  } catch (const Overdue&) {
+    const auto unfinished = [](const Attempt& attempt) {
+      return !attempt.done || (attempt.best && attempt.need.empty());
+    };
+    for (auto& [signature, attempts] : attempts_) std::erase_if(attempts, unfinished);
+    throw;
+  }
+}
+
+std::vector<KernelMapper::GroupMapping> KernelMapper::map(const StepGraph& graph,
+                                                          std::span<Group> groups, Budget& budget,
+                                                          const std::function<void()>& check) {
   std::vector<GroupMapping> outcomes;
   std::vector<Job> jobs;
   const auto visit = [&](const Group& group, const Step& step, Kernel& kernel,
@@ -194,6 +256,7 @@ std::vector<KernelMapper::GroupMapping> KernelMapper::map(const StepGraph& graph
   while (true) {
     outcomes.assign(groups.size(), {});
     for (std::size_t g = 0; g < groups.size(); ++g) {
+      check();
       for (std::size_t s = 0; s < groups[g].stages.size(); ++s) {
         const Step& step = graph.steps[groups[g].decision.first + s];
         for (Kernel& kernel : groups[g].stages[s].kernels) {
@@ -203,7 +266,7 @@ std::vector<KernelMapper::GroupMapping> KernelMapper::map(const StepGraph& graph
       }
     }
     if (jobs.empty()) return outcomes;
-    run(graph, jobs, budget.overdraft(std::max(least, budget.left())));
+    run(graph, jobs, budget.overdraft(std::max(least, budget.left())), check);
   }
 }
 

@@ -10,7 +10,8 @@
 namespace tilewright::schedule {
 namespace {
 
-constexpr std::size_t kMostStates = 48;   // At one point.
+constexpr std::size_t kMostStates = 48;  // At one point.
+constexpr std::size_t kMostHurriedStates = 2;
 constexpr std::size_t kMostOptions = 12;  // Of one choice, unless the scope is complete.
 constexpr int kMostRounds = 400;
 // What a round costs the budget beside its mappings.
@@ -41,7 +42,8 @@ Search::Search(const FusionCandidates& candidates, KernelMapper& mapper, Room ca
       mapper_(mapper),
       capacities_(std::move(capacities)),
 
-      complete_(candidates.scope().complete) {
+      complete_(candidates.scope().complete && !candidates.cut_off()),
+      cut_off_(candidates.cut_off()) {
   build();
 }
 
@@ -50,15 +52,20 @@ void Search::build() {
   states_.resize(graph_.steps.size() + 1);
   states_.front()[{}] = 0;
   reach_.push_back(0);
+  const Stopwatch watch;
   for (int first = 0; first < graph_.step_count(); ++first) {
+    mapper_.patience().check();
+    const bool hurried = mapper_.patience().cuts_short(watch);
+    const std::size_t most = hurried ? kMostHurriedStates : kMostStates;
+    cut_off_ = cut_off_ || hurried;
     // The state with nothing on chip always goes on, so that layer by layer stays in the space.
     std::vector<std::pair<double, const Residents*>> order;
     for (const auto& [residents, state] : states_[first]) {
       order.emplace_back(residents.empty() ? -1 : reach_[state], &residents);
     }
     std::ranges::stable_sort(order, {}, [](const auto& entry) { return entry.first; });
-    complete_ = complete_ && order.size() <= kMostStates;
-    order.resize(std::min(order.size(), kMostStates));
+    complete_ = complete_ && order.size() <= most;
+    order.resize(std::min(order.size(), most));
     for (const auto& [reach, residents] : order) {
       add_arcs(first, states_[first].at(*residents), *residents, loads[first]);
     }
@@ -184,17 +191,29 @@ std::vector<Search::Pick> Search::guessed_on_shortest(double inflation) const {
   return {picks.begin(), picks.end()};
 }
 
-void Search::price(const std::vector<Pick>& picks, Budget budget) {
+// False, with nothing priced, when patience runs out.
+bool Search::try_price(const std::vector<Pick>& picks, Budget budget) {
+  try {
+    price(picks, budget);
+    return true;
+  } catch (const Overdue&) {
+    cut_off_ = true;
+    return false;
+  }
+}
+
+void Search::price(const std::vector<Pick>& picks, Budget& budget) {
   budget.charge(kWorkOfArc * std::ssize(arcs_) + kWorkOfPick * std::ssize(picks));
   std::vector<Group> groups;
   for (const auto& [id, option] : picks) {
+    mapper_.patience().check();
     const Choice& choice = choices_[id];
     const auto home = [&](int value) { return home_of(choice, value); };
     const Decision decision = decision_of(choice.first, choice.run->last - choice.first,
                                           *choice.options[option].variant, choice.result_memory);
     groups.push_back(lay_out_group(graph_, decision, home, choice.free).value());
   }
-  const std::vector<KernelMapper::GroupMapping> outcomes = mapper_.map(graph_, groups, budget);
+  const std::vector<KernelMapper::GroupMapping> outcomes = mapper_.try_map(graph_, groups, budget);
   for (std::size_t i = 0; i < picks.size(); ++i) {
     Choice& choice = choices_[picks[i].first];
     Option& option = choice.options[picks[i].second];
@@ -229,17 +248,19 @@ std::optional<std::vector<Decision>> Search::best() const {
 std::optional<std::vector<Decision>> Search::find(Budget& budget) {
   if (candidates_.scope().on_chip) {
     const std::set<Pick> alone(alone_.begin(), alone_.end());
-    price({alone.begin(), alone.end()}, budget.share(1.0 / 3));
+    if (!try_price({alone.begin(), alone.end()}, budget.share(1.0 / 3))) return std::nullopt;
   }
   int costly_rounds = 0;
   for (int round = 0;; ++round) {
     const bool late = budget.over();
     const std::vector<Pick> picks = guessed_on_shortest(inflation_after(costly_rounds));
     if (picks.empty()) break;
-    cut_off_ = round > 0 && (late || round >= kMostRounds) && best();
-    if (cut_off_) break;
+    if (round > 0 && (late || round >= kMostRounds) && best()) {
+      cut_off_ = true;
+      break;
+    }
     const int searches = mapper_.searches();
-    price(picks, budget.share(1.0 / 3));
+    if (!try_price(picks, budget.share(1.0 / 3))) break;
     // Where memory is the aim, the cost only breaks ties, and is not worth many rounds.
     if (mapper_.searches() > searches) costly_rounds += candidates_.scope().on_chip ? 1 : 8;
   }
@@ -330,7 +351,7 @@ bool Search::prove(int most, Budget& budget) {
       return false;
     }
     picks.resize(std::min(picks.size(), kBatch));
-    price(picks, budget.share(0.5));
+    if (!try_price(picks, budget.share(0.5))) return false;
   }
 }
 

@@ -18,9 +18,11 @@ namespace tilewright::schedule {
 
 class Search {
  public:
+  // Throws Overdue.
   Search(const FusionCandidates& candidates, KernelMapper& mapper, Room capacities);
 
-  // Empty when nothing fits. It passes its budget only to find a first answer.
+  // Empty when nothing fits. It passes its budget only to find a first answer, and is empty too if
+  // patience runs out before that.
   std::optional<std::vector<Decision>> find(Budget& budget);
 
   // Prices every variant that a bound does not rule out, if there are at most `most`. True when no
@@ -72,7 +74,8 @@ class Search {
   std::optional<std::vector<const Arc*>> shortest(const std::vector<double>& lengths) const;
   std::vector<Pick> guessed_on_shortest(double inflation) const;
   std::vector<Pick> not_ruled_out(bool& settled) const;
-  void price(const std::vector<Pick>& picks, Budget budget);
+  bool try_price(const std::vector<Pick>& picks, Budget budget);
+  void price(const std::vector<Pick>& picks, Budget& budget);
 
   const FusionCandidates& candidates_;
   const StepGraph& graph_;
