@@ -12,6 +12,8 @@
 
 namespace tilewright::explore {
 
+class Precedents;
+
 struct Workload {
   Network network;
   double weight = 1;  // How often it runs.
@@ -47,11 +49,23 @@ struct Rivals {
   }
 };
 
-// Maps or schedules the workloads on one thread. By layer, it starts from each layer's bounds,
-// replaces them with its cost one by one, and gives up once the rivals rule out the sum.
-// A design that leaves its envelope is then refitted. Empty when `stop` was set.
-std::optional<Assessment> assess(const Candidate& candidate, const std::vector<Workload>& workloads,
-                                 const Method& method, const Rivals& rivals,
-                                 const std::atomic<bool>* stop = nullptr);
+// The workloads on one design, for one thread.
+struct Assignment {
+  const Candidate& candidate;
+  const std::vector<Workload>& workloads;
+  const Method& method;
+  const std::atomic<bool>* stop = nullptr;
+
+  bool stopped() const { return stop != nullptr && *stop; }
+  // For so many networks. A method's seconds are counted as work, so that a busy machine gives the
+  // same front.
+  Budget budget(std::size_t networks) const;
+};
+
+// Maps or schedules the workloads, unless the rivals rule the design out first. A design that
+// leaves its envelope is then refitted. The precedents must be of the same workloads, and change no
+// measured figure. Empty when `stop` was set.
+std::optional<Assessment> assess(const Assignment& assignment, const Rivals& rivals,
+                                 Precedents& precedents);
 
 }  // namespace tilewright::explore

@@ -205,6 +205,27 @@ Candidate build(const DesignSpace& space, const CostTable& table, const Design& 
   return candidate;
 }
 
+std::optional<Architecture> twin_of(const DesignSpace& space, const CostTable& table,
+                                    const Design& design) {
+  const auto is_bandwidth = [](const Choice& choice) {
+    return choice.size() == 1 && choice.front().target->unit == Unit::bandwidth;
+  };
+  const auto value = [](const Choice& choice) { return choice.front().value; };
+  Design widest = design;
+  for (std::size_t a = 0; a < design.size(); ++a) {
+    const Axis& axis = space.axes[a];
+    // A port without a limit has a bandwidth of 0, and other mappings than any with one.
+    if (!std::ranges::all_of(axis, is_bandwidth) || value(axis[design[a]]) == 0) continue;
+    widest[a] = static_cast<int>(std::ranges::max_element(axis, {}, value) - axis.begin());
+  }
+  if (widest == design || space.method.schedule) return std::nullopt;
+  try {
+    return build(space, table, widest).chip;
+  } catch (const BadInput&) {
+    return std::nullopt;  // That design's own row says why.
+  }
+}
+
 void follow_precision(const DesignSpace& space, Network& network) {
   RoleSet varied;
   bool sums = false;

@@ -16,9 +16,10 @@
 // Sweeps chips. A guide, in the order of the work:
 //   cost_table, pricing  what a memory or a MAC of some size costs
 //   design_space         the designs that a space holds, each as a priced chip
-//   bounds               what no mapping of a layer can beat
-//   assess               one design's energy and cycles, or the proof that they do not matter
-//   refit                other mappings for a design whose first ones break a limit
+//   canonical            the form in which a layer's searches on two designs compare
+//   precedents           what the searches so far say of a layer on the next design
+//   layer_by_layer       one design's energy and cycles, or the proof that they do not matter
+//   assess               that or a schedule, and a refit where the first mappings break a limit
 //   sensitivity          what twice as much of each resource would save
 //   front                which designs no other beats
 namespace tilewright::explore {
@@ -108,10 +109,17 @@ struct Candidate {
   Architecture chip;
   Objective objective = Objective::edp;
   Envelope envelope;
+  // The design of its space that differs only in having the most of each bandwidth, if that is
+  // another. Its optima often stand here.
+  std::optional<Architecture> twin;
 };
 
 // Throws BadInput for settings that make no valid chip.
 Candidate build(const DesignSpace& space, const CostTable& table, const Design& design);
+
+// For Candidate::twin.
+std::optional<Architecture> twin_of(const DesignSpace& space, const CostTable& table,
+                                    const Design& design);
 
 // Makes the operands whose precision the space varies take the chip's, even if they are quantised.
 void follow_precision(const DesignSpace& space, Network& network);

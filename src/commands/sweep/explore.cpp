@@ -9,6 +9,7 @@
 #include "commands/job/review.h"
 #include "commands/sweep/sweep.h"
 #include "core/base/stopwatch.h"
+#include "explore/precedents.h"
 #include "io/builtin/builtin.h"
 #include "io/costs/costs.h"
 #include "io/native/keys.h"
@@ -65,11 +66,12 @@ ExploreResult heading_of(const Study& study) {
 void sweep_on_threads(Sweep& sweep, const explore::Setup& setup, int threads,
                       const std::function<bool()>& goes_on) {
   std::atomic<bool> stop = !goes_on();
+  explore::Precedents precedents;
   const auto work = [&] {
     try {
       while (const auto task = stop ? std::nullopt : sweep.next_task()) {
-        const auto outcome =
-            assess(task->candidate, setup.workloads, setup.method, task->rivals, &stop);
+        const auto outcome = explore::assess(
+            {task->candidate, setup.workloads, setup.method, &stop}, task->rivals, precedents);
         if (outcome) sweep.finish(task->id, *outcome);
       }
     } catch (...) {

@@ -19,6 +19,7 @@ using explore::Standing;
 
 // So many take no time to speak of, and a limit of 0 then still shows what a record holds.
 constexpr int kAlwaysEnrolled = 5000;
+constexpr std::ptrdiff_t kMostPassedOver = 256;
 
 explore::Point point_of(const DesignRow& row) {
   const Cost total = row.outcome.value_or(Assessment{}).total;
@@ -189,14 +190,23 @@ void Sweep::take(DesignRow& row, const Assessment& outcome) {
 std::optional<explore::Task> Sweep::next_task() {
   const std::scoped_lock lock(mutex_);
   if (queue_.empty()) return std::nullopt;
-  const int id = queue_.back();
-  queue_.pop_back();
-  return explore::Task{id, candidate(id), rivals(rows_[id - 1])};
+  // Designs of one area tend to share their searches, so each rather waits for the one before.
+  const auto is_free = [&](int id) { return !busy_areas_.contains(rows_[id - 1].area_mm2); };
+  const auto end = queue_.rbegin() + std::min(std::ssize(queue_), kMostPassedOver);
+  const auto free = std::find_if(queue_.rbegin(), end, is_free);
+  const auto next = std::prev(free != end ? free.base() : queue_.end());
+  const int id = *next;
+  queue_.erase(next);
+  busy_areas_.insert(rows_[id - 1].area_mm2);
+  explore::Task task{id, candidate(id), rivals(rows_[id - 1])};
+  task.candidate.twin = twin_of(space_, costs_of(space_.base), designs_[id - 1]);
+  return task;
 }
 
 void Sweep::finish(int id, const Assessment& outcome) {
   const std::scoped_lock lock(mutex_);
   DesignRow& row = rows_.at(id - 1);
+  busy_areas_.extract(row.area_mm2);
   if (record_ && outcome.kind != Assessment::Kind::out_of_time)
     record_->append({id, outcome, keys_[id - 1]}, settings_of(space_, designs_[id - 1]));
   take(row, outcome);

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "commands/sweep/explore.h"
@@ -48,8 +49,9 @@ class Sweep {
   std::vector<double> slowness_;  // Orders designs of equal area.
   std::vector<std::string> keys_;
   std::optional<explore::Record> record_;
-  std::vector<int> queue_;                          // Ids; the last is the next.
-  std::map<std::string, std::vector<int>> doubts_;  // On prices, each with its designs' ids.
+  std::vector<int> queue_;                           // Ids; the last is the next.
+  std::map<std::string, std::vector<int>> doubts_;   // On prices, each with its designs' ids.
+  std::multiset<std::optional<double>> busy_areas_;  // Of the designs that are being assessed.
   explore::Front front_;
   int finished_ = 0;
   int resumed_ = 0;

@@ -86,6 +86,7 @@ std::string write_task(const Task& task) {
   }
   return line_of({{"design", task.id},
                   {"chip", write_chip(task.candidate.chip)},
+                  {"twin", task.candidate.twin ? Json(write_chip(*task.candidate.twin)) : Json()},
                   {"objective", task.candidate.objective},
                   {"envelope", json_of(task.candidate.envelope)},
                   {"front", front},
@@ -95,8 +96,11 @@ std::string write_task(const Task& task) {
 Task read_task(std::string_view line) {
   return read_line(line, [](const Json& json) {
     Notices said;
-    const YamlFile chip = parse_yaml(json.at("chip").get<std::string>(), "chip");
-    Task task{json.at("design"), {read_native_chip(chip, said), json.at("objective")}};
+    const auto chip_in = [&](const char* key) {
+      return read_native_chip(parse_yaml(json.at(key).get<std::string>(), "chip"), said);
+    };
+    Task task{json.at("design"), {chip_in("chip"), json.at("objective")}};
+    if (!json.at("twin").is_null()) task.candidate.twin = chip_in("twin");
     task.candidate.envelope = envelope_of(json.at("envelope"));
     for (const Json& point : json.at("front")) {
       task.rivals.front.add({point.at(0), point.at(1), point.at(2)});
