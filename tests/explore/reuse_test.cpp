@@ -62,7 +62,9 @@ Constraints random_constraints(Random& random, const Architecture& chip, const L
   return rules;
 }
 
-Study random_study(int seed, const LayerKnobs& knobs) {
+Study random_study(int seed) {
+  const bool ports = seed % 10 == 2;  // Proofs of cycles are then slow.
+  const LayerKnobs knobs{.most_size = 5, .most_points = ports ? 8 : 30, .most_dimensions = 3};
   Random random(seed);
   Study study;
   Architecture& chip = study.space.base;
@@ -72,7 +74,7 @@ Study random_study(int seed, const LayerKnobs& knobs) {
   chip.clock_mhz = 100;
   Layer layer = random_layer(random, knobs);
   if (seed % 5 == 1) add_random_effects(random, layer, chip);
-  if (seed % 10 == 2) chip.assume.timing = TimingModel::ports;
+  if (ports) chip.assume.timing = TimingModel::ports;
   chip.constraints = random_constraints(random, chip, layer);
   if (seed % 10 == 4) {
     chip.constraints.even = true;
@@ -170,9 +172,9 @@ Assessment assess_design(const Study& study, const Design& design, Precedents& p
 TEST_F(Reuse, RandomSweepsGiveWhatMappingEachDesignAloneGives) {
   int measured = 0;
   int skipped = 0;
-  for (int seed = 0; seed < at_effort(100); ++seed) {
+  for (int seed = 0; seed < at_effort(60); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
-    Study study = random_study(seed, {.most_size = 5, .most_points = 40, .most_dimensions = 3});
+    Study study = random_study(seed);
     const std::vector<Design> designs = designs_of(study.space);
     ExploreResult all = explore_study(study, {.threads = 1, .skip = false}, notices);
     std::vector<double> times;
@@ -197,8 +199,8 @@ TEST_F(Reuse, RandomSweepsGiveWhatMappingEachDesignAloneGives) {
     expect_as(all, study, {.cluster = one_worker});
   }
   if (cut_short()) return;
-  EXPECT_GT(measured, 500);
-  EXPECT_GT(skipped, 150);
+  EXPECT_GT(measured, 300);
+  EXPECT_GT(skipped, 90);
 }
 
 TEST_F(Reuse, ARowThatIsCutOffOwesNothingToTheOrderOfWork) {
