@@ -15,8 +15,8 @@ constexpr std::int64_t kFirstProbe = 4'000'000;
 constexpr std::int64_t kProbeGrowth = 16;
 constexpr double kLongestProbe = 0.125;  // This and the next are of the design's work.
 constexpr double kProbesShare = 0.25;
-constexpr double kMostNeed =
-    0.9;  // In energy. Beyond it, probes would only repeat the full searches.
+// A bound on energy that must rise further towards the guess takes the full searches anyway.
+constexpr double kMostNeed = 0.9;
 constexpr Cost kUnprobedExcess{1.25, 3};  // A generous guess at a layer's cost over its bounds.
 
 constexpr double kLeastShare = 0.25;  // Of the work that is left, for one layer.

@@ -74,6 +74,12 @@ Study random_study(int seed) {
   chip.clock_mhz = 100;
   Layer layer = random_layer(random, knobs);
   if (seed % 5 == 1) add_random_effects(random, layer, chip);
+  // A worker gets its chip as a file, which cannot name an axis twice.
+  for_each_level<Memory>(chip, [](Memory& memory) {
+    for (Layout& layout : memory.layouts.values) {
+      layout.multiples.resize(std::min<std::size_t>(layout.multiples.size(), 1));
+    }
+  });
   if (ports) chip.assume.timing = TimingModel::ports;
   chip.constraints = random_constraints(random, chip, layer);
   if (seed % 10 == 4) {
