@@ -11,26 +11,27 @@ bool covers(const std::vector<Count>& a, const std::vector<Count>& b) {
   return std::ranges::equal(a, b, std::greater_equal{});
 }
 
+using Sizes = SmallVector<Count, 4>;                       // Per array of an array group.
+using Splits = SmallVector<const std::vector<Count>*, 8>;  // Per dimension.
+
 // Picks a split for each of the dimensions from `next` on.
 bool choose_splits(std::span<const DimensionUnrolling* const> dimensions, int array_group,
-                   std::size_t next, std::vector<Count> left,
-                   std::vector<const std::vector<Count>*>& chosen) {
+                   std::size_t next, const Sizes& left, Splits& chosen) {
+  for (; next < dimensions.size() && dimensions[next]->factors[array_group] == 1; ++next)
+    chosen[next] = &dimensions[next]->splits[array_group].front();
   if (next == dimensions.size()) return true;
   for (const std::vector<Count>& split : dimensions[next]->splits[array_group]) {
-    std::vector<Count> after = left;
+    if (!std::equal(split.begin(), split.end(), left.begin(), std::less_equal{})) continue;
+    Sizes after = left;
     for (std::size_t a = 0; a < after.size(); ++a) after[a] /= split[a];
     chosen[next] = &split;
-    if (std::ranges::min(after) > 0 &&
-        choose_splits(dimensions, array_group, next + 1, std::move(after), chosen)) {
-      return true;
-    }
+    if (choose_splits(dimensions, array_group, next + 1, after, chosen)) return true;
   }
   return false;
 }
 
-std::vector<Count> sizes_of(const Space& space, const ArrayGroup& array_group) {
-  std::vector<Count> sizes;
-  sizes.reserve(array_group.count);
+Sizes sizes_of(const Space& space, const ArrayGroup& array_group) {
+  Sizes sizes;
   for (int a = 0; a < array_group.count; ++a)
     sizes.push_back(space.problem.arrays[array_group.first + a].size);
   return sizes;
@@ -40,7 +41,8 @@ std::vector<Count> sizes_of(const Space& space, const ArrayGroup& array_group) {
 
 Lanes::Lanes(const Space& space) {
   for (const ArrayGroup& array_group : space.array_groups) {
-    std::vector<Count> way = sizes_of(space, array_group);
+    const Sizes sizes = sizes_of(space, array_group);
+    std::vector<Count> way(sizes.begin(), sizes.end());
     way.push_back(space.rules.axes[array_group.first].most_dimensions);
     all_free_.of_array_group.push_back(node_of({way}));
     all_free_.left.push_back(nodes_[all_free_.of_array_group.back()].left);
@@ -59,7 +61,7 @@ int Lanes::node_of(Ways ways) {
     node.left = std::max(node.left, way.back() > 0 ? lanes : 1);
     node.ways.push_back(std::move(way));
   }
-  const auto [entry, added] = index_.emplace(node.ways, nodes_.size());
+  const auto [entry, added] = index_.try_emplace(node.ways, nodes_.size());
   if (added) nodes_.push_back(std::move(node));
   return entry->second;
 }
@@ -69,6 +71,7 @@ int Lanes::next(int node, const Ways& splits) {
     return known->second;
   }
   Ways ways;
+  ways.reserve(splits.size());
   for (const std::vector<Count>& before : nodes_[node].ways) {
     for (const std::vector<Count>& split : splits) {
       if (before.back() == 0 ||
@@ -86,9 +89,7 @@ int Lanes::next(int node, const Ways& splits) {
 }
 
 bool Lanes::take(const State& before, const GroupUnrolling& unrolling, State& after) {
-  for (std::size_t g = 0; g < before.left.size(); ++g) {
-    if (unrolling.lanes[g] > before.left[g]) return false;
-  }
+  if (!may_take(before, unrolling)) return false;
   after = before;
   for (std::size_t g = 0; g < before.left.size(); ++g) {
     for (const DimensionUnrolling* dimension : unrolling.dimensions) {
@@ -102,7 +103,7 @@ bool Lanes::take(const State& before, const GroupUnrolling& unrolling, State& af
 }
 
 bool can_spread(const Space& space, std::span<const DimensionUnrolling* const> dimensions) {
-  std::vector<const std::vector<Count>*> chosen(dimensions.size());
+  Splits chosen(dimensions.size(), nullptr);
   for (int g = 0; g < std::ssize(space.array_groups); ++g) {
     if (!choose_splits(dimensions, g, 0, sizes_of(space, space.array_groups[g]), chosen))
       return false;
@@ -112,12 +113,12 @@ bool can_spread(const Space& space, std::span<const DimensionUnrolling* const> d
 
 std::vector<NestLoop> spread_over_arrays(const Space& space,
                                          std::span<const GroupUnrolling* const> unrolling) {
-  std::vector<const DimensionUnrolling*> dimensions;
-  dimensions.reserve(space.positions.size());
+  SmallVector<const DimensionUnrolling*, 8> dimensions;
   for (const Position& position : space.positions)
     dimensions.push_back(unrolling[position.group]->dimensions[position.member]);
   std::vector<NestLoop> loops;
-  std::vector<const std::vector<Count>*> chosen(dimensions.size());
+  loops.reserve(dimensions.size());
+  Splits chosen(dimensions.size(), nullptr);
   for (int g = 0; g < std::ssize(space.array_groups); ++g) {
     const ArrayGroup& array_group = space.array_groups[g];
     choose_splits(dimensions, g, 0, sizes_of(space, array_group), chosen);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <span>
 #include <unordered_map>
@@ -22,6 +23,10 @@ class Lanes {
 
   const State& all_free() const { return all_free_; }
 
+  // Whether as many lanes are left as the dimension group needs, which take() may yet deny.
+  static bool may_take(const State& before, const GroupUnrolling& unrolling) {
+    return std::ranges::equal(unrolling.lanes, before.left, std::less_equal{});
+  }
   // False when the dimension group does not fit what is left, or breaks a rule of an axis.
   bool take(const State& before, const GroupUnrolling& unrolling, State& after);
 

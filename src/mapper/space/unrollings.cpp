@@ -97,13 +97,14 @@ class DimensionUnroller {
 
   void add(Count trips, Count lanes) {
     if (++tried_ > 10 * kMaxUnrollings) too_many(space_);
-    std::vector<Count> products;
+    std::vector<Count>& products = products_;
+    products.clear();
     for (const ArrayGroup& array_group : space_.array_groups) {
       products.push_back(1);
       for (int a = array_group.first; a < array_group.first + array_group.count; ++a)
         products.back() *= factors_[a];
     }
-    const auto [entry, added] = index_.emplace(products, found_.size());
+    const auto [entry, added] = index_.try_emplace(products, found_.size());
     if (added) {
       const Count size = pays_short_tiles_in_full(space_.problem) ? times(trips, lanes) : size_;
       DimensionUnrolling& own =
@@ -112,10 +113,11 @@ class DimensionUnroller {
       own.movable = is_movable(own);
     }
     for (std::size_t g = 0; g < products.size(); ++g) {
-      const auto first = factors_.begin() + space_.array_groups[g].first;
-      const std::vector<Count> split(first, first + space_.array_groups[g].count);
+      const std::span split =
+          std::span(factors_).subspan(space_.array_groups[g].first, space_.array_groups[g].count);
       std::vector<std::vector<Count>>& splits = found_[entry->second].splits[g];
-      if (std::ranges::find(splits, split) == splits.end()) splits.push_back(split);
+      const auto same = [&](const auto& other) { return std::ranges::equal(other, split); };
+      if (std::ranges::none_of(splits, same)) splits.emplace_back(split.begin(), split.end());
     }
   }
 
@@ -132,6 +134,7 @@ class DimensionUnroller {
   Count size_;
   std::vector<bool> any_factor_;  // Per axis.
   std::vector<Count> factors_;
+  std::vector<Count> products_;  // Of those, per array group.
   std::map<std::vector<Count>, std::size_t> index_;
   std::vector<DimensionUnrolling> found_;
   std::size_t tried_ = 0;
@@ -164,7 +167,7 @@ void count_lanes(const Space& space, const DimensionGroup& group, GroupUnrolling
 // With `moves_padding`, no other dimension group's factor of a tile is 0.
 bool overfills(const Space& space, const DimensionGroup& group, const GroupUnrolling& unrolling) {
   GroupCounter counter(space, group, unrolling.dimensions);
-  const std::vector<Count> ones(group.dimensions.size(), 1);
+  const Extents ones(group.dimensions.size(), 1);
   const auto overfull = [&](const PricedLink& priced) {
     const auto& [operand, parent, memory] = priced.link;
     if (memory == kComputeUnit || space.problem.serves[memory] == 0) return false;
@@ -177,14 +180,23 @@ bool overfills(const Space& space, const DimensionGroup& group, const GroupUnrol
   });
 }
 
-void measure(const Space& space, const DimensionGroup& group, GroupUnrolling& unrolling) {
+// `tops` has each operand's top memory.
+void measure(const Space& space, const DimensionGroup& group, std::span<const int> tops,
+             GroupUnrolling& unrolling) {
   const Problem& problem = space.problem;
+  const std::size_t shapes = space.bypasses.shapes.size();
+  unrolling.lower_bounds.reserve(shapes);
+  unrolling.once.reserve(shapes);
+  unrolling.diagonals.reserve(space.by_transfer ? shapes : 0);
+  unrolling.footprints.reserve(space.bypasses.footprints.size());
+  unrolling.top_footprints.reserve(tops.size());
+  unrolling.instances.reserve(problem.serves.size());
   count_lanes(space, group, unrolling);
   GroupCounter counter(space, group, unrolling.dimensions);
   const auto add_least = [&](auto&& own) {
     for (const LinkShape& shape : space.bypasses.shapes)
       unrolling.lower_bounds.push_back(own.lower_bound(shape));
-    const std::vector<Count> ones(group.dimensions.size(), 1);
+    const Extents ones(group.dimensions.size(), 1);
     for (const FootprintShape& shape : space.bypasses.footprints)
       unrolling.footprints.push_back(own.footprint(shape, ones));
   };
@@ -195,11 +207,11 @@ void measure(const Space& space, const DimensionGroup& group, GroupUnrolling& un
   }
   // What a top memory below an array holds depends on where the lanes stand.
   const auto is_private = [&](int memory) { return problem.serves[memory] != problem.all_axes(); };
-  std::vector<Count> trips;
+  Extents trips;
   for (const DimensionUnrolling* dimension : unrolling.dimensions)
     trips.push_back(dimension->trips);
   for (int o = 0; o < space.operands(); ++o) {
-    const int memory = problem.holders(o).front();
+    const int memory = tops[o];
     const bool unknown =
         problem.memories[memory].size == kUnlimited || (space.rules.even && is_private(memory));
     unrolling.top_footprints.push_back(unknown ? 0 : counter.footprint({o, memory}, trips));
@@ -212,21 +224,25 @@ void measure(const Space& space, const DimensionGroup& group, GroupUnrolling& un
          link.operand == 0 ? diagonal_of(problem, link, whole, true) : Diagonal{}});
     unrolling.lower_bounds[i] = unrolling.shared(unrolling.lower_bounds[i], i);
   }
-  const int top = problem.holders(0).front();
+  const int top = tops.front();
   unrolling.outputs = static_cast<double>(tile_elements(problem, 0, top, whole, true));
-  const auto firsts =
-      is_private(top) && group.dimensions.size() > 1 &&
-              std::ranges::any_of(unrolling.dimensions, &DimensionUnrolling::movable)
-          ? unrolling.points
-          : static_cast<double>(tile_elements(problem, 0, top, whole, false));
+  double firsts = unrolling.outputs;
+  if (is_private(top)) {
+    firsts = group.dimensions.size() > 1 &&
+                     std::ranges::any_of(unrolling.dimensions, &DimensionUnrolling::movable)
+                 ? unrolling.points
+                 : static_cast<double>(tile_elements(problem, 0, top, whole, false));
+  }
   for (const LinkShape& shape : space.bypasses.shapes) {
     const bool each =
         shape.link.operand == 0 && returns_sums_to_all(problem) && !reads_first_sums(problem);
     unrolling.once.push_back(each ? counts_of(count_link(problem, shape.link, whole, true))
                                   : Counts{firsts, firsts, firsts});
   }
-  for (const AxisSet served : problem.serves) {
-    unrolling.instances.push_back(static_cast<double>(instances_in_use(served, whole)));
+  for (std::size_t m = 0; m < problem.serves.size(); ++m) {
+    const bool as_above = m > 0 && problem.serves[m] == problem.serves[m - 1];
+    unrolling.instances.push_back(as_above ? unrolling.instances.back()
+                                           : real(instances_in_use(problem.serves[m], whole)));
   }
 }
 
@@ -238,12 +254,16 @@ std::vector<DimensionUnrolling> unroll_dimension(const Space& space, int dimensi
 
 std::vector<GroupUnrolling> unroll_group(const Space& space, const DimensionGroup& group) {
   std::vector<GroupUnrolling> unrollings(1);
+  std::vector<const DimensionUnrolling*> dimensions;
   for (const int d : group.dimensions) {
     std::vector<GroupUnrolling> longer;
+    longer.reserve(space.dimension_unrollings[d].size());
     for (const GroupUnrolling& start : unrollings) {
+      dimensions = start.dimensions;
+      dimensions.emplace_back();
       for (const DimensionUnrolling& next : space.dimension_unrollings[d]) {
-        longer.emplace_back(start).dimensions.push_back(&next);
-        if (!can_spread(space, longer.back().dimensions)) longer.pop_back();
+        dimensions.back() = &next;
+        if (can_spread(space, dimensions)) longer.emplace_back().dimensions = dimensions;
         if (longer.size() > kMaxUnrollings) too_many(space);
       }
     }
@@ -255,7 +275,9 @@ std::vector<GroupUnrolling> unroll_group(const Space& space, const DimensionGrou
     unrollings.erase(std::remove_if(unrollings.begin() + 1, unrollings.end(), useless),
                      unrollings.end());
   }
-  for (GroupUnrolling& unrolling : unrollings) measure(space, group, unrolling);
+  SmallVector<int, kMaxOperands> tops;
+  for (int o = 0; o < space.operands(); ++o) tops.push_back(space.problem.holders(o).front());
+  for (GroupUnrolling& unrolling : unrollings) measure(space, group, tops, unrolling);
   return unrollings;
 }
 

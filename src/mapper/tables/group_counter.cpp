@@ -79,7 +79,7 @@ bool GroupCounter::runs_are_best(const Link& link, std::span<const Count> extent
 }
 
 bool GroupCounter::runs_are_always_best() {
-  const std::vector<Count> ones(unrolling_.size(), 1);
+  const Extents ones(unrolling_.size(), 1);
   for (int o = 0; searched_ && o < space_.operands(); ++o) {
     for (const Index& index : space_.problem.layer.operands[o].indices) {
       if (is_own_window(index) &&
@@ -129,11 +129,12 @@ bool GroupCounter::runs_have_best_shapes(const Link& link, std::span<const Count
 double GroupCounter::distinct_on(const Index& index) {
   const auto known = std::ranges::find(distinct_, &index, &std::pair<const Index*, double>::first);
   if (known != distinct_.end()) return known->second;
-  std::vector<Digit> digits;
+  SmallVector<Digit, 12> digits;
   for (const Term& term : index.terms)
     digits.push_back({term.dimension, sizes_[term.dimension], 1, Scope::tile});
   const AxisRules rules{.moves_padding = moves_padding(space_.problem)};
-  return distinct_.emplace_back(&index, count_axis({digits, sizes_}, index, rules).elements).second;
+  distinct_.push_back({&index, real(count_axis({digits, sizes_}, index, rules).elements)});
+  return distinct_.back().second;
 }
 
 double GroupCounter::distinct(int operand) {
@@ -161,7 +162,51 @@ double GroupCounter::bound(const Link& link, std::span<const Count> extents, Sid
   return elements;
 }
 
+// Where the operand has no window in the dimension group, runs are best and need no counting. The
+// tiles of an axis part its elements, and those of an ignored dimension are as few as can be.
+std::optional<Counts> GroupCounter::count_plain(const Link& link, std::span<const Count> extents,
+                                                bool exact) {
+  if (plain_.operand != link.operand) plain_ = {link.operand, plain_elements(link.operand)};
+  if (!plain_.elements || (!exact && moves_boxes(link))) return std::nullopt;
+  Counts counts{*plain_.elements, *plain_.elements, *plain_.elements};
+  for (int i = 0; i < std::ssize(unrolling_); ++i) {
+    if (!has(space_.ignored[link.operand], group_.dimensions[i])) continue;
+    const auto tiles = [&](Side side) {
+      return real(partition(link, i, extents, side).fewest_parts());
+    };
+    const double arrivals = tiles(Side::child);
+    const bool shared = unrolling_[i]->lanes > 1 && axes_across(space_.problem, link) != 0;
+    counts *= {arrivals, shared ? tiles(Side::down) : arrivals,
+               shared && link.operand == 0 ? tiles(Side::up) : arrivals};
+  }
+  if (link.operand != 0) counts.up = 1;
+  return counts;
+}
+
+std::optional<double> GroupCounter::plain_elements(int operand) const {
+  const auto in_runs = [](const DimensionUnrolling* own) {
+    return own->movable || own->lanes == 1 || (own->trips == 1 && own->divides());
+  };
+  for (std::size_t i = 0; i < unrolling_.size(); ++i) {
+    if (has(space_.ignored[operand], group_.dimensions[i]) && !in_runs(unrolling_[i]))
+      return std::nullopt;
+  }
+  const AxisRules rules{.moves_padding = moves_padding(space_.problem)};
+  Count elements = 1;
+  for (const Index& index : space_.problem.layer.operands[operand].indices) {
+    if (index.terms.empty()) return std::nullopt;
+    const int d = index.terms.front().dimension;
+    if (!has(group_.set, d)) continue;
+    const bool capped = rules.moves_padding && index.extent && *index.extent < sizes_[d];
+    if (index.terms.size() > 1 || capped) return std::nullopt;
+    const Digit whole{d, sizes_[d], 1, Scope::tile};
+    elements = times(elements, count_axis({{&whole, 1}, sizes_}, index, rules).elements);
+  }
+  return real(elements);
+}
+
 Counts GroupCounter::least(const Link& link, std::span<const Count> extents, bool exact) {
+  if (const std::optional<Counts> plain = count_plain(link, extents, exact)) return *plain;
   if (runs_are_best(link, extents, exact)) return counts_of(runs(link, extents, {}, exact));
   return {bound(link, extents, Side::child), bound(link, extents, Side::down),
           link.operand == 0 ? bound(link, extents, Side::up) : 1};
@@ -172,17 +217,19 @@ double GroupCounter::footprint(const FootprintShape& shape, std::span<const Coun
   const Operand& operand = problem.layer.operands[shape.operand];
   if (shape.memory == kComputeUnit) {
     for (std::size_t i = 0; i < unrolling_.size(); ++i) {
-      if (extents[i] > 1 && operand.index_with(group_.dimensions[i]) != nullptr)
+      if (extents[i] > 1 && !has(space_.ignored[shape.operand], group_.dimensions[i]))
         return std::numeric_limits<double>::infinity();
     }
     return 1;
   }
+  // An axis without a term belongs to the first dimension.
+  if ((group_.set & (~space_.ignored[shape.operand] | 1U)) == 0) return 1;
   const Link link{shape.operand, shape.memory, shape.memory};
   const bool box = stores_boxes(problem.memories[shape.memory]);
   const AxisRules rules{.box = box, .moves_padding = moves_padding(problem)};
   const Arrangement& arrangement = problem.arrangement_in(shape.memory, shape.operand);
   double footprint = 1;
-  std::vector<Digit> digits;
+  SmallVector<Digit, 12> digits;
   for (std::size_t a = 0; a < operand.indices.size(); ++a) {
     const Index& index = operand.indices[a];
     if (!has(group_.set, index.terms.empty() ? 0 : index.terms.front().dimension)) continue;
@@ -197,7 +244,11 @@ double GroupCounter::footprint(const FootprintShape& shape, std::span<const Coun
       const DimensionUnrolling& own = *unrolling_[i];
       const Count inside = space_.lanes_inside(own, shape.memory);
       // A tile of one term has the room of its loops, even beyond the trips.
-      const Count extent = index.terms.size() == 1 ? extents[i] : std::min(extents[i], own.trips);
+      if (index.terms.size() == 1) {
+        digits.push_back({term.dimension, times(extents[i], inside), 1, Scope::tile});
+        continue;
+      }
+      const Count extent = std::min(extents[i], own.trips);
       if (own.movable || inside == own.lanes) {
         const Count run = times(extent, inside);
         digits.push_back({term.dimension, ceil_div(own.size, run), run, Scope::apart});
@@ -221,11 +272,10 @@ double GroupCounter::footprint(const FootprintShape& shape, std::span<const Coun
 }
 
 Counts GroupCounter::lower_bound(const LinkShape& shape) {
-  const Operand& operand = space_.problem.layer.operands[shape.link.operand];
   const bool is_unit = shape.link.child == kComputeUnit;
-  std::vector<Count> extents;
+  Extents extents;
   for (std::size_t i = 0; i < unrolling_.size(); ++i) {
-    const bool ignored = operand.index_with(group_.dimensions[i]) == nullptr;
+    const bool ignored = has(space_.ignored[shape.link.operand], group_.dimensions[i]);
     const bool grows = is_unit ? shape.held && ignored : !shape.single || ignored;
     extents.push_back(grows && !shape.stuck ? unrolling_[i]->trips : 1);
   }

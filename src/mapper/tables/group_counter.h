@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -8,6 +9,8 @@
 #include "mapper/tables/window_tiles.h"
 
 namespace tilewright::mapper {
+
+using Extents = SmallVector<Count, 4>;  // Per member of a dimension group.
 
 // The loop in time directly above a mark, along which its window slides.
 struct Slide {
@@ -67,6 +70,8 @@ class GroupCounter {
                       Side side) const;
   WindowTiles tiles_of(const Link& link, const Index& index, std::span<const Count> extents,
                        Side side, bool box);
+  std::optional<double> plain_elements(int operand) const;
+  std::optional<Counts> count_plain(const Link& link, std::span<const Count> extents, bool exact);
   bool moves_boxes(const Link& link) const;
   double distinct_on(const Index& index);
   double bound(const Link& link, std::span<const Count> extents, Side side);
@@ -77,12 +82,16 @@ class GroupCounter {
   const DimensionGroup& group_;
   std::span<const DimensionUnrolling* const> unrolling_;
   bool searched_;  // Its lanes have other places than those of runs.
-  std::vector<Count> sizes_;
-  std::vector<NestLoop> loops_;
-  std::vector<NestLoop> above_;
-  std::vector<Partition> partitions_;
-  std::vector<Count> extents_;
-  std::vector<std::pair<const Index*, double>> distinct_;
+  SmallVector<Count, 8> sizes_;
+  SmallVector<NestLoop, 12> loops_;
+  SmallVector<NestLoop, 8> above_;
+  SmallVector<Partition, 2> partitions_;
+  Extents extents_;
+  SmallVector<std::pair<const Index*, double>, 6> distinct_;
+  struct {
+    int operand = -1;
+    std::optional<double> elements;
+  } plain_;  // Of the latest link.
 };
 
 // Whether the search looks for the places of these lanes. Under `ports` timing, it does so

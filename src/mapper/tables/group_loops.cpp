@@ -21,7 +21,8 @@ Cut GroupCounter::write(std::span<const Count> extents, Slide slide, BlockOf blo
     const auto add = [&](Count factor, int array) {
       if (factor == 1) return;
       const bool below = array == kInTime ? reached < extents[i] : reached <= extents[i];
-      (below ? loops_ : above_).push_back({d, factor, array});
+      const NestLoop loop{d, factor, array};
+      below ? loops_.push_back(loop) : above_.push_back(loop);
       if (array == kInTime) reached *= factor;
     };
     const auto reach = [&](Count extent) {
@@ -39,7 +40,7 @@ Cut GroupCounter::write(std::span<const Count> extents, Slide slide, BlockOf blo
     }
     reach(std::max(extents[i], unrolling_[i]->trips));
   }
-  loops_.insert(loops_.end(), above_.begin(), above_.end());
+  for (const NestLoop& loop : above_) loops_.push_back(loop);
   std::ranges::reverse(loops_);
   return {loops_, sizes_, static_cast<int>(above_.size()), slide.member >= 0, group_.set};
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "model/traffic/index_set.h"
 
@@ -26,9 +27,13 @@ class AxisCounter {
     // Dividing out a common stride makes the set dense.
     if (unit == 0 || box_) unit = 1;
     gapped_ = unit > 1;
+    // Short steps first, which keeps the sets dense for longest.
+    SmallVector<Term, 4> terms;
     for (const Term& term : index.terms) {
-      if (nest.sizes[term.dimension] > 1) add_term(nest, term.dimension, term.coefficient / unit);
+      if (nest.sizes[term.dimension] == 1) continue;
+      terms.insert(std::ranges::upper_bound(terms, term.coefficient, {}, &Term::coefficient), term);
     }
+    for (const Term& term : terms) add_term(nest, term.dimension, term.coefficient / unit);
     if (rules.moves_padding) {
       begin_ = 0;
       most_ = index.extent.value_or(kUnlimited);
@@ -38,13 +43,13 @@ class AxisCounter {
     }
   }
 
-  std::vector<Bin> count() {
+  Bins count() {
     bisect();
     return std::move(bins_);
   }
 
   // The runs of adjacent indices in all transfers, by their length.
-  std::vector<Bin> count_runs() {
+  Bins count_runs() {
     by_run_ = true;
     return count();
   }
@@ -57,8 +62,12 @@ class AxisCounter {
     Scope scope;
     int term;
   };
-  using Shape = std::vector<IndexSet>;  // The reads of one transfer, none of them empty.
-  struct Strand {                       // A term, with its places from `first` up to `last`.
+  struct Read {
+    IndexSet indices;
+    Count copies = 1;  // Where no padding tells them apart.
+  };
+  using Shape = SmallVector<Read, 2>;  // The reads of one transfer, none of them empty.
+  struct Strand {                      // A term, with its places from `first` up to `last`.
     Count size;
     Count coefficient;
     int first;
@@ -88,13 +97,21 @@ class AxisCounter {
     places_[p].low = whole.low;
   }
 
-  void halve(int p) { split(p, std::midpoint(places_[p].low, places_[p].high)); }
+  // Parts the values of a place that take a term `beyond` its last real point. Mostly that is one.
+  void split_ragged(int p, Count beyond) {
+    const Place& place = places_[p];
+    const Count whole = place.high - ceil_div(beyond, place.stride);
+    if (whole >= place.low) return split(p, whole);
+    split(p, place.stride >= terms_[place.term].limit ? place.low
+                                                      : std::midpoint(place.low, place.high));
+  }
 
   void bisect() {
     if (slide_ >= 0 && places_[slide_].low == 0 && places_[slide_].high > 0)
       return split(slide_, 0);
     bool whole = true;
     int ragged = -1;
+    Count beyond = 0;
     for (Strand& term : terms_) {
       Count least = 0;
       Count greatest = 0;
@@ -109,13 +126,19 @@ class AxisCounter {
       term.limit = term.size - least;
       if (greatest < term.size) continue;
       whole = false;
-      if (open >= 0) ragged = open;
+      if (open < 0) continue;
+      ragged = open;
+      beyond = greatest - term.size + 1;
     }
-    if (ragged >= 0) return halve(ragged);
+    if (ragged >= 0) return split_ragged(ragged, beyond);
     const bool slid = slide_ >= 0 && places_[slide_].low > 0;
-    if (!whole) return clip(shape_of(slid, false));
-    if (!whole_shapes_[slid]) whole_shapes_[slid] = shape_of(slid, true);
-    clip(*whole_shapes_[slid]);
+    if (!whole) {
+      Shape shape;
+      add_reads(0, {}, slid, false, shape);
+      return clip(shape);
+    }
+    if (!std::exchange(known_[slid], true)) add_reads(0, {}, slid, true, whole_shapes_[slid]);
+    clip(whole_shapes_[slid]);
   }
 
   // Tallies the transfers of one shape at every offset in the present ranges.
@@ -123,9 +146,9 @@ class AxisCounter {
     if (shape.empty()) return;
     Count first = kUnlimited;
     Count last = 0;
-    for (const IndexSet& read : shape) {
-      first = std::min(first, read.begin());
-      last = std::max(last, read.end());
+    for (const Read& read : shape) {
+      first = std::min(first, read.indices.begin());
+      last = std::max(last, read.indices.end());
     }
     Count least = 0;
     Count greatest = 0;
@@ -146,10 +169,11 @@ class AxisCounter {
     if (greatest + last <= begin_ || least + first >= end_) return;
     const bool inside = least + first >= begin_ && greatest + last <= end_;
     if (inside || open == nullptr) {
-      if (by_run_) return tally_runs(shape.front(), least, transfers);
+      if (by_run_) return tally_runs(shape.front().indices, least, transfers);
       Count elements = 0;
-      for (const IndexSet& read : shape) {
-        elements = plus(elements, std::min(most_, read.size_within(begin_ - least, end_ - least)));
+      for (const Read& read : shape) {
+        const Count size = read.indices.size_within(begin_ - least, end_ - least);
+        elements = plus(elements, times(std::min(most_, size), read.copies));
       }
       return tally(elements, transfers);
     }
@@ -170,7 +194,7 @@ class AxisCounter {
 
   void tally(Count elements, Count transfers) {
     if (elements == 0) return;
-    const auto bin = std::ranges::lower_bound(bins_, elements, {}, &Bin::elements);
+    Bin* const bin = std::ranges::lower_bound(bins_, elements, {}, &Bin::elements);
     if (bin != bins_.end() && bin->elements == elements) {
       bin->transfers += transfers;
     } else {
@@ -242,28 +266,46 @@ class AxisCounter {
     return box_ ? set.box() : set;
   }
 
+  struct Copies {
+    Count offset = 0;
+    Count count = 1;
+  };
+
+  // The first values of a place whose reads differ in nothing but their offset, if that is no
+  // matter: no padding is lost, and the term's limit cuts none of them short.
+  Count values_alike(int p) const {
+    if (begin_ > 0 || end_ < kUnlimited) return 1;
+    const Strand& term = terms_[places_[p].term];
+    Count room = term.limit;
+    for (int q = term.first; q < term.last; ++q) {
+      const Place& other = places_[q];
+      const bool settled = stands_apart(other.scope) || (other.scope == Scope::beside && q <= p);
+      if (!settled) room -= other.high * other.stride;
+    }
+    return room <= 0 ? 1 : std::min(places_[p].high + 1, ceil_div(room, places_[p].stride));
+  }
+
   // Adds a read for each value of the places from `p` on that go beside one another.
-  void add_reads(int p, Count offset, bool slid, bool whole, Shape& shape) {
+  void add_reads(int p, Copies copies, bool slid, bool whole, Shape& shape) {
     while (p < std::ssize(places_) && places_[p].scope != Scope::beside) ++p;
     if (p == std::ssize(places_)) {
       IndexSet read = arrivals(slid, whole);
-      if (!read.empty()) shape.push_back(offset == 0 ? std::move(read) : read.shifted(offset));
+      if (read.empty()) return;
+      shape.push_back(
+          {copies.offset == 0 ? std::move(read) : read.shifted(copies.offset), copies.count});
       return;
     }
     const Place& place = places_[p];
     Strand& term = terms_[place.term];
     const Count limit = term.limit;
-    for (Count value = 0; value <= place.high && term.limit > 0; ++value) {
-      add_reads(p + 1, offset + value * place.stride * term.coefficient, slid, whole, shape);
-      term.limit -= place.stride;
+    for (Count value = 0, alike = values_alike(p); value <= place.high && term.limit > 0;
+         value += std::exchange(alike, 1)) {
+      add_reads(p + 1,
+                {copies.offset + value * place.stride * term.coefficient, copies.count * alike},
+                slid, whole, shape);
+      term.limit -= alike * place.stride;
     }
     term.limit = limit;
-  }
-
-  Shape shape_of(bool slid, bool whole) {
-    Shape shape;
-    add_reads(0, 0, slid, whole, shape);
-    return shape;
   }
 
   bool box_;
@@ -273,13 +315,75 @@ class AxisCounter {
   Count end_ = kUnlimited;
   Count most_ = kUnlimited;
   int slide_ = -1;
-  std::vector<Place> places_;
-  std::vector<Strand> terms_;
-  std::array<std::optional<Shape>, 2> whole_shapes_;
-  std::vector<Bin> bins_;
+  SmallVector<Place, 16> places_;
+  SmallVector<Strand, 4> terms_;
+  std::array<Shape, 2> whole_shapes_;  // Without sliding and with it, once known.
+  std::array<bool, 2> known_{};
+  Bins bins_;
 };
 
-Transfers total_of(std::vector<Bin> bins) {
+// The indices that loops touch together, where each step continues a run of them or clears all
+// before it. Empty otherwise. The loops are sorted in place.
+std::optional<Count> count_spanned(std::span<Digit> loops) {
+  if (loops.size() < 2) return loops.empty() ? 1 : loops.front().factor;
+  std::ranges::sort(loops, {}, &Digit::stride);
+  const Count unit = loops.front().stride;
+  Count indices = 1;
+  Count last = 0;
+  for (const Digit& loop : loops) {
+    if (loop.stride > last) {
+      indices *= loop.factor;
+    } else if (last == (indices - 1) * unit && loop.stride % unit == 0) {
+      indices += (loop.factor - 1) * (loop.stride / unit);
+    } else {
+      return std::nullopt;
+    }
+    last += (loop.factor - 1) * loop.stride;
+  }
+  return indices;
+}
+
+// The usual case in closed form: no tile is short, none slides, and none loses any padding. All
+// transfers then have one size.
+std::optional<Bin> count_alike(const Digits& nest, const Index& index, const AxisRules& rules) {
+  if (rules.box || (!rules.moves_padding && index.pad_before > 0)) return std::nullopt;
+  Bin bin{1, 1};
+  Count reach = 1;
+  SmallVector<Digit, 16> inside;
+  for (const Term& term : index.terms) {
+    const Count size = nest.sizes[term.dimension];
+    Count greatest = 0;
+    for (const Digit& digit : nest.digits) {
+      if (digit.dimension != term.dimension || digit.factor == 1) continue;
+      if (digit.scope == Scope::slide || digit.stride >= size) return std::nullopt;
+      greatest += (digit.factor - 1) * digit.stride;
+      if (greatest >= size) return std::nullopt;
+      if (digit.scope == Scope::apart) {
+        bin.transfers = times(bin.transfers, digit.factor);
+      } else if (digit.scope == Scope::beside) {
+        bin.elements = times(bin.elements, digit.factor);
+      } else {
+        inside.push_back(
+            {term.dimension, digit.factor, digit.stride * term.coefficient, digit.scope});
+      }
+    }
+    reach += greatest * term.coefficient;
+  }
+  const Count extent = index.extent.value_or(kUnlimited);
+  if (extent < (rules.moves_padding ? 1 : reach)) return std::nullopt;
+  const std::optional<Count> indices = count_spanned(inside);
+  if (!indices) return std::nullopt;
+  bin.elements = times(bin.elements, std::min(*indices, extent));
+  return bin;
+}
+
+Transfers in_one_bin(const Bin& bin) {
+  Transfers transfers{times(bin.elements, bin.transfers)};
+  transfers.bins.push_back(bin);
+  return transfers;
+}
+
+Transfers total_of(Bins bins) {
   Transfers transfers{0, std::move(bins)};
   for (const Bin& bin : transfers.bins) {
     transfers.elements = plus(transfers.elements, times(bin.elements, bin.transfers));
@@ -317,18 +421,26 @@ Count count_apart(const Digits& nest, int dimension) {
 }
 
 Transfers count_ignored(const Digits& nest, int dimension, bool binned) {
-  const auto is_beside = [&](const Digit& digit) {
-    return digit.dimension == dimension && digit.scope == Scope::beside;
-  };
-  if (std::ranges::none_of(nest.digits, is_beside)) {
-    const Count transfers = count_apart(nest, dimension);
-    return {transfers, binned ? std::vector<Bin>{{1, transfers}} : std::vector<Bin>{}};
+  Bin alike{1, 1};
+  Count greatest = 0;
+  for (const Digit& digit : nest.digits) {
+    if (digit.dimension != dimension) continue;
+    greatest = plus(greatest, (digit.factor - 1) * digit.stride);
+    if (digit.scope == Scope::beside) alike.elements *= digit.factor;
+    if (stands_apart(digit.scope)) alike.transfers *= digit.factor;
+  }
+  const bool whole = greatest < nest.sizes[dimension];
+  if (whole || alike.elements == 1) {
+    if (!whole) alike.transfers = count_apart(nest, dimension);
+    return binned ? in_one_bin(alike) : Transfers{alike.elements * alike.transfers};
   }
   // A read happens if its least point is real, so the loops within it play no part.
-  std::vector<Digit> reads;
+  SmallVector<Digit, 16> reads;
   for (const Digit& digit : nest.digits) {
+    if (digit.dimension != dimension) continue;
     if (stands_apart(digit.scope)) reads.push_back(digit);
-    if (is_beside(digit)) reads.push_back({dimension, digit.factor, digit.stride, Scope::tile});
+    if (digit.scope == Scope::beside)
+      reads.push_back({dimension, digit.factor, digit.stride, Scope::tile});
   }
   return total_of(AxisCounter({reads, nest.sizes}, {{{dimension, 1}}}, {}).count());
 }
@@ -338,6 +450,7 @@ Transfers count_axis(const Digits& nest, const Index& index, const AxisRules& ru
       !(rules.moves_padding && index.extent)) {
     return {touched(nest.sizes[index.terms.front().dimension], index, rules), {}};
   }
+  if (const std::optional<Bin> bin = count_alike(nest, index, rules)) return in_one_bin(*bin);
   return total_of(AxisCounter(nest, index, rules).count());
 }
 
@@ -355,14 +468,15 @@ AxisShapes count_shapes(const Digits& nest, const Index& index, const AxisRules&
     }
   }
   if (multiple > 1 || rules.box || rules.moves_padding || shapes.runs.empty()) return shapes;
-  shapes.runs = AxisCounter(nest, index, rules).count_runs();
+  const Bins runs = AxisCounter(nest, index, rules).count_runs();
+  shapes.runs.assign(runs.begin(), runs.end());
   std::erase_if(shapes.runs, [&](const Bin& run) { return run.elements == extent; });
   return shapes;
 }
 
 Count axis_footprint(const Digits& nest, const Index& index, const AxisRules& rules) {
   if (index.terms.size() != 1) {
-    const std::vector<Bin> bins = AxisCounter(nest, index, rules).count();
+    const Bins bins = count_axis(nest, index, rules).bins;
     return bins.empty() ? 0 : bins.back().elements;
   }
   const Term& term = index.terms.front();

@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "core/base/small_vector.h"
 #include "core/workload/layer.h"
 
 namespace tilewright {
@@ -33,12 +34,19 @@ struct Digit {
 struct Bin {
   Count elements;
   Count transfers;
+
+  // Of two factors of a count. The caller checks their total for overflow.
+  friend Bin operator*(const Bin& a, const Bin& b) {
+    return {a.elements * b.elements, a.transfers * b.transfers};
+  }
 };
+
+using Bins = SmallVector<Bin, 3>;
 
 // The transfers of one side of a link, or one factor of them.
 struct Transfers {
-  Count elements = 1;     // In all of them together.
-  std::vector<Bin> bins;  // By size; filled only on request. Empty transfers are left out.
+  Count elements = 1;  // In all of them together.
+  Bins bins;           // By size; filled only on request. Empty transfers are left out.
 };
 
 struct AxisRules {

@@ -9,7 +9,21 @@ namespace {
 
 constexpr std::size_t kMaxRuns = std::size_t{1} << 22;
 
+[[noreturn]] void too_many_runs() {
+  throw BadInput({}, "a strided window breaks one axis into more than 4,194,304 separate runs",
+                 "split the layer along that axis");
+}
+
 }  // namespace
+
+void IndexSet::append(Run run) {
+  if (!empty() && run.begin <= end()) {
+    runs_.back().end = std::max(end(), run.end);
+    return;
+  }
+  if (runs_.size() == kMaxRuns) too_many_runs();
+  runs_.push_back(run);
+}
 
 IndexSet IndexSet::run(Count begin, Count end) {
   IndexSet set;
@@ -35,16 +49,7 @@ IndexSet IndexSet::joined(const IndexSet& other) const {
   auto b = other.runs_.begin();
   while (a != runs_.end() || b != other.runs_.end()) {
     const bool first = b == other.runs_.end() || (a != runs_.end() && a->begin < b->begin);
-    const Run next = first ? *a++ : *b++;
-    if (!set.empty() && next.begin <= set.end()) {
-      set.runs_.back().end = std::max(set.end(), next.end);
-    } else {
-      set.runs_.push_back(next);
-    }
-  }
-  if (set.runs_.size() > kMaxRuns) {
-    throw BadInput({}, "a strided window breaks one axis into more than 4,194,304 separate runs",
-                   "split the layer along that axis");
+    set.append(first ? *a++ : *b++);
   }
   return set;
 }
@@ -68,6 +73,14 @@ IndexSet IndexSet::repeated(Count copies, Count step) const {
   if (runs_.size() == 1 && end() - begin() >= step)
     return run(begin(), end() + (copies - 1) * step);
   IndexSet set = *this;
+  if (end() - begin() < step) {
+    if (copies > static_cast<Count>(kMaxRuns / runs_.size())) too_many_runs();
+    set.runs_.reserve(runs_.size() * copies);
+    for (Count offset = step; offset < copies * step; offset += step) {
+      for (const Run& run : runs_) set.runs_.push_back({run.begin + offset, run.end + offset});
+    }
+    return set;
+  }
   for (Count have = 1; have < copies;) {
     const Count more = std::min(have, copies - have);
     set = set.joined(set.shifted(more * step));

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
 #include "core/base/count.h"
+#include "core/base/small_vector.h"
 
 namespace tilewright {
 
@@ -39,7 +39,9 @@ class IndexSet {
     Count begin;
     Count end;
   };
-  std::vector<Run> runs_;
+  void append(Run run);  // It begins no earlier than the last.
+
+  SmallVector<Run, 4> runs_;
 };
 
 }  // namespace tilewright

@@ -8,11 +8,14 @@
 namespace tilewright {
 namespace {
 
+using DigitList = SmallVector<Digit, 32>;
+
 // The loops as digits. Unrolling on `served` lies inside the tile, and all other stands apart.
-std::vector<Digit> digits_of(const Cut& cut, AxisSet served) {
+DigitList digits_of(const Cut& cut, AxisSet served) {
   std::array<Count, kMaxDimensions> strides;
   std::fill_n(strides.begin(), cut.sizes.size(), 1);
-  std::vector<Digit> digits(cut.loops.size());
+  DigitList digits;
+  digits.resize(cut.loops.size());
   for (int i = static_cast<int>(cut.loops.size()) - 1; i >= 0; --i) {
     const NestLoop& loop = cut.loops[i];
     const bool inside = loop.array == kInTime ? i >= cut.position : has(served, loop.array);
@@ -24,8 +27,8 @@ std::vector<Digit> digits_of(const Cut& cut, AxisSet served) {
 }
 
 // The digits as the child of a link sees them.
-std::vector<Digit> digits_of(const Problem& problem, const Link& link, const Cut& cut) {
-  std::vector<Digit> digits = digits_of(cut, problem.served_by(link.child));
+DigitList digits_of(const Problem& problem, const Link& link, const Cut& cut) {
+  DigitList digits = digits_of(cut, problem.served_by(link.child));
   if (const int slide = sliding_loop(problem, link, cut); slide >= 0)
     digits[slide].scope = Scope::slide;
   return digits;
@@ -36,7 +39,7 @@ bool within(const Cut& cut, const Index& index) {
   return has(cut.dimensions, index.terms.empty() ? 0 : index.terms.front().dimension);
 }
 
-Count count_all_apart(const std::vector<Digit>& digits, const Cut& cut) {
+Count count_all_apart(const DigitList& digits, const Cut& cut) {
   Count count = 1;
   for (int d = 0; d < std::ssize(cut.sizes); ++d) {
     if (has(cut.dimensions, d)) count = times(count, count_apart({digits, cut.sizes}, d));
@@ -44,10 +47,10 @@ Count count_all_apart(const std::vector<Digit>& digits, const Cut& cut) {
   return count;
 }
 
-Transfers count_transfers(const Operand& operand, const std::vector<Digit>& digits, const Cut& cut,
+Transfers count_transfers(const Operand& operand, const DigitList& digits, const Cut& cut,
                           const AxisRules& rules) {
   Transfers transfers;
-  if (rules.binned) transfers.bins = {{1, 1}};
+  if (rules.binned) transfers.bins.push_back({1, 1});
   for (int d = 0; d < std::ssize(cut.sizes); ++d) {
     if (!has(cut.dimensions, d) || operand.index_with(d) != nullptr) continue;
     multiply(transfers, count_ignored({digits, cut.sizes}, d, rules.binned), rules.binned);
@@ -99,19 +102,22 @@ bool output_can_slide(const Problem& problem, const Link& link, const Cut& cut,
 
 // The elements that the unrolling on some axes alone touches.
 Count unrolled_footprint(const Operand& operand, const Cut& cut, AxisSet axes, bool within_extent) {
-  std::vector<Count> sizes(cut.sizes.size(), 1);
+  SmallVector<Count, kMaxDimensions> sizes(cut.sizes.size(), 1);
   for (const NestLoop& loop : cut.loops) {
     if (loop.array != kInTime && has(axes, loop.array)) sizes[loop.dimension] *= loop.factor;
   }
-  std::vector<Digit> digits;
-  digits.reserve(sizes.size());
-  for (int d = 0; d < std::ssize(sizes); ++d) digits.push_back({d, sizes[d], 1, Scope::tile});
+  DigitList digits;
+  for (int d = 0; d < std::ssize(sizes); ++d) {
+    if (sizes[d] > 1) digits.push_back({d, sizes[d], 1, Scope::tile});
+  }
   Count elements = 1;
   for (const Index& index : operand.indices) {
     if (!within(cut, index)) continue;
-    const Count most = within_extent ? index.extent.value_or(kUnlimited) : kUnlimited;
-    elements =
-        times(elements, std::min(most, count_axis({digits, sizes}, {index.terms}, {}).elements));
+    // Where padding moves, only the extent limits a tile.
+    const Count own = within_extent || !index.extent
+                          ? count_axis({digits, sizes}, index, {.moves_padding = true}).elements
+                          : count_axis({digits, sizes}, {index.terms}, {}).elements;
+    elements = times(elements, own);
   }
   return elements;
 }
@@ -121,17 +127,18 @@ Count unrolled_footprint(const Operand& operand, const Cut& cut, AxisSet axes, b
 void multiply(Transfers& transfers, const Transfers& factor, bool binned) {
   transfers.elements = times(transfers.elements, factor.elements);
   if (!binned) return;
+  if (factor.bins.size() == 1) {
+    for (Bin& bin : transfers.bins) bin = bin * factor.bins[0];
+    return;
+  }
   // In place, from the back.
-  std::vector<Bin>& bins = transfers.bins;
+  Bins& bins = transfers.bins;
   const std::size_t each = factor.bins.size();
   std::size_t from = each == 0 ? 0 : bins.size();
   bins.resize(from * each);
   while (from-- > 0) {
     const Bin own = bins[from];
-    for (std::size_t i = 0; i < each; ++i) {
-      const Bin& other = factor.bins[i];
-      bins[from * each + i] = {own.elements * other.elements, own.transfers * other.transfers};
-    }
+    for (std::size_t i = 0; i < each; ++i) bins[from * each + i] = own * factor.bins[i];
   }
 }
 
@@ -154,7 +161,7 @@ LinkTraffic count_link(const Problem& problem, const Link& link, const Cut& cut,
   const MemoryAssumptions& parent = problem.memories[link.parent].assume;
   const MemoryAssumptions child =
       link.child == kComputeUnit ? MemoryAssumptions{} : problem.memories[link.child].assume;
-  std::vector<Digit> digits = digits_of(problem, link, cut);
+  DigitList digits = digits_of(problem, link, cut);
   const bool child_bins = child.rounding == Rounding::transfer;
   const bool parent_bins =
       parent.rounding == Rounding::transfer || parent.multicast == Multicast::diagonal;
@@ -190,7 +197,7 @@ Shapes count_shapes(const Problem& problem, const Link& link, const Cut& cut, Di
   const int memory = side_of(link, direction);
   const AxisRules rules{.box = moves_boxes(problem, link.child),
                         .moves_padding = problem.assume.moves_padding};
-  std::vector<Digit> digits = digits_of(problem, link, cut);
+  DigitList digits = digits_of(problem, link, cut);
   const AxisSet between = axes_across(problem, link);
   const AxisSet shared = sharing_axes(problem, link, direction == Direction::update);
   for (std::size_t i = 0; memory == link.parent && i < digits.size(); ++i) {
@@ -258,7 +265,7 @@ void apply(const Fraction& share, Transfers& transfers) {
 }
 
 Count tile_footprint(const Problem& problem, int operand, int memory, const Cut& cut) {
-  const std::vector<Digit> digits = digits_of(cut, problem.serves[memory]);
+  const DigitList digits = digits_of(cut, problem.serves[memory]);
   const AxisRules rules{.box = stores_boxes(problem.memories[memory]),
                         .moves_padding = problem.assume.moves_padding};
   Count room = 1;
