@@ -14,6 +14,9 @@ void ChainScorer::reset(std::span<const int> bypasses) {
             footprint_per_element(space.problem, memory, operand, true)};
   };
   bypasses_ = bypasses;
+  saving_ = reads_first_sums(space.problem)
+                ? CostVector{}
+                : nest.unrolling_bound().first_write_saving_of(space.bypasses.of[0][bypasses[0]]);
   weights_.clear();
   for (int i = 0; i < lattice_.slots(); ++i) {
     weights_.push_back(weights(nest.slot(i).link->link.child, nest.slot(i).operand));
@@ -38,8 +41,7 @@ CostVector ChainScorer::start() const {
   CostVector cost;
   if (const PortBounds* bounds = lattice_.port_bounds()) cost = bounds->start();
   cost.energy() = nest.unrolling_bound().fixed_energy;
-  return cost -
-         nest.unrolling_bound().first_write_saving_of(nest.space().bypasses.of[0][bypasses_[0]]);
+  return cost - saving_;
 }
 
 std::optional<CostVector> ChainScorer::cost(const Chain& chain) {
@@ -50,7 +52,7 @@ std::optional<CostVector> ChainScorer::cost(const Chain& chain) {
   bool partial = false;
   for (int i = 0; i < lattice_.slots(); ++i) {
     const Slot& slot = nest.slot(i);
-    const double footprint = lattice_.footprints(chain[i])[i] * weights_[i][partial ? 1 : 0];
+    const double footprint = lattice_.footprint(chain[i], i) * weights_[i][partial ? 1 : 0];
     if (!((left_[slot.store] -= footprint) >= 0)) return std::nullopt;
     partial = lattice_.add_link(sum, chain[i], i);
     if (slot.top && slot.operand == 0) left_[top_store_] -= top_growth(partial);

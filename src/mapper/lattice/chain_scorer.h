@@ -42,6 +42,7 @@ class ChainScorer {
 
   Lattice& lattice_;
   std::span<const int> bypasses_;
+  CostVector saving_;  // Of first writes.
   std::vector<double> free_;
   std::vector<double> left_;
   std::array<double, 2> top_growth_{};

@@ -4,20 +4,6 @@
 #include <bit>
 
 namespace tilewright::mapper {
-namespace {
-
-void lower(double& cost, double other) { cost = std::min(cost, other); }
-void lower(CostVector& cost, const CostVector& other) { cost.lower_to(other); }
-
-double joined(Lattice& lattice, double rest, int point, int slot) {
-  return rest + lattice.price(point, slot).energy;
-}
-CostVector joined(Lattice& lattice, CostVector rest, int point, int slot) {
-  lattice.add_link(rest, point, slot);
-  return rest;
-}
-
-}  // namespace
 
 // A stage is a mixed-radix number. Its lowest digit tells whether the output's next memory holds
 // partial sums, and the others how many marks of each operand stand.
@@ -32,18 +18,19 @@ CostToGo::Stage CostToGo::make_stage(int index, std::span<const int> radices) co
     const int end = nest.next_slot(o) + radices[o] - 1;
     if (next == end) continue;
     const int after = index + stride;
-    Step& step = stage.steps.emplace_back(Step{o, next, {after, after}});
+    Step step{o, next, {after, after}};
     if (o == 0) step.next = {after & ~1, next + 1 < end ? after | 1 : after & ~1};
+    stage.steps.push_back(step);
     for (int i = next; i < end; ++i) {
-      const int memory = nest.slot(i).link->link.child;
-      const auto weight = [&](bool wide) {
-        return memory == kComputeUnit ? 1 : footprint_per_element(problem, memory, o, wide);
-      };
-      stage.needs.push_back({i, nest.slot(i).store,
-                             i == next ? weight(partial) : std::min(weight(false), weight(true))});
+      const Slot& slot = nest.slot(i);
+      const int memory = slot.link->link.child;
+      const double weight = i == next && memory != kComputeUnit
+                                ? footprint_per_element(problem, memory, o, partial)
+                                : slot.link->weights[0];
+      stage.needs.insert(std::ranges::upper_bound(stage.needs, slot.store, {}, &Need::store),
+                         {i, GroupLattice::column_of(*slot.link), slot.store, weight});
     }
   }
-  std::ranges::stable_sort(stage.needs, {}, &Need::store);
   for (std::size_t i = 0; i < stage.needs.size(); ++i) {
     stage.needs[i].last =
         i + 1 == stage.needs.size() || stage.needs[i + 1].store != stage.needs[i].store;
@@ -70,6 +57,7 @@ bool CostToGo::plan(std::span<const int> ends, int most) {
     radices.push_back(ends[o] - nest.next_slot(o) + 1);
   }
   stages_.clear();
+  stages_.reserve(count);
   for (int i = 0; i < count; ++i) stages_.push_back(make_stage(i, radices));
   return true;
 }
@@ -77,40 +65,119 @@ bool CostToGo::plan(std::span<const int> ends, int most) {
 void CostToGo::reset(std::span<const double> free, bool loads) {
   free_.assign(free.begin(), free.end());
   loads_ = loads;
+  if (!loads) {
+    fitting_.clear();
+    energies_.resize(stages_.size());
+    for (Energies& energies : energies_) energies.known = false;
+    return;
+  }
   rows_.assign(lattice_.size(), -1);
   known_.clear();
-  energies_.assign(1, 0);
   vectors_.assign(1, {});
 }
 
-template <class Cost>
-int CostToGo::work_out(int point, int stage, std::vector<Cost>& costs) {
+int CostToGo::work_out(int point, int stage) {
   if (rows_[point] < 0) {
     rows_[point] = static_cast<int>(known_.size());
     known_.resize(known_.size() + stages_.size(), kUnknown);
   }
   if (!fits(point, stage, free_)) return known_[rows_[point] + stage] = kNoFit;
   lattice_.nest().pruner().tick();
-  std::optional<Cost> least;
-  const auto admit = [&](const Cost& cost) {
-    if (least) return lower(*least, cost);
-    least = cost;
-  };
+  std::optional<CostVector> least;
+  const auto admit = [&](const CostVector& cost) { least = least ? least->lower_to(cost) : cost; };
   for (std::uint32_t open = lattice_.point(point).open; open != 0; open &= open - 1) {
-    const int rest = solve(point + lattice_.axes()[std::countr_zero(open)].stride, stage, costs);
-    if (rest != kNoFit) admit(costs[rest]);
+    const int rest = solve(point + lattice_.axes()[std::countr_zero(open)].stride, stage);
+    if (rest != kNoFit) admit(vectors_[rest]);
   }
   for (const Step& step : stages_[stage].steps) {
     const bool partial = step.operand == 0 && lattice_.price(point, step.slot).partial;
-    const int rest = solve(point, step.next[partial ? 1 : 0], costs);
-    if (rest != kNoFit) admit(joined(lattice_, costs[rest], point, step.slot));
+    const int rest = solve(point, step.next[partial ? 1 : 0]);
+    if (rest == kNoFit) continue;
+    CostVector cost = vectors_[rest];
+    lattice_.add_link(cost, point, step.slot);
+    admit(cost);
   }
   if (!least) return known_[rows_[point] + stage] = kNoFit;
-  costs.push_back(*least);
-  return known_[rows_[point] + stage] = static_cast<int>(costs.size()) - 1;
+  vectors_.push_back(*least);
+  return known_[rows_[point] + stage] = static_cast<int>(vectors_.size()) - 1;
 }
 
-template int CostToGo::work_out(int, int, std::vector<double>&);
-template int CostToGo::work_out(int, int, std::vector<CostVector>&);
+// Counts through the points. After one that does not fit, it skips those that contain it.
+void CostToGo::list_fitting(int stage) {
+  const int size = lattice_.size();
+  for (int point = 0; point < size;) {
+    if (fits(point, stage, free_)) {
+      fitting_.push_back(point++);
+      continue;
+    }
+    if (point == 0) return;
+    const Lattice::Powers& powers = lattice_.point(point).powers;
+    std::size_t a = 0;
+    while (powers[a] == 0) ++a;
+    point += (lattice_.axes()[a].most + 1 - powers[a]) * lattice_.axes()[a].stride;
+  }
+}
+
+// A memory that spans all arrays takes the whole tensor in one transfer. Any other tiles move at
+// least those elements, and each of their transfers is rounded up.
+bool CostToGo::is_cheapest_on_top(int slot) const {
+  const Problem& problem = lattice_.nest().space().problem;
+  const PricedLink& link = *lattice_.nest().slot(slot).link;
+  const int memory = link.link.child;
+  return memory != kComputeUnit && problem.serves[memory] == problem.all_axes() &&
+         problem.serves[link.link.parent] == problem.all_axes() && link.monotone &&
+         !moves_boxes(problem, memory) && (!link.output || reads_first_sums(problem));
+}
+
+// The cost to go from every point, if all marks to come are cheapest above every loop and fit
+// there.
+std::optional<double> CostToGo::energy_on_top(int stage) {
+  const Stage& own = stages_[stage];
+  if (own.steps.empty()) return 0;
+  const int top = lattice_.size() - 1;
+  const auto cheapest = [&](const Need& need) { return is_cheapest_on_top(need.slot); };
+  if (!std::ranges::all_of(own.needs, cheapest) || !fits(top, stage, free_)) return std::nullopt;
+  double least = kInfinity;
+  for (const Step& step : own.steps) {
+    const Lattice::Price price = lattice_.price(top, step.slot);
+    const Energies& rest = energies_of(step.next[price.partial ? 1 : 0]);
+    if (!rest.by_point.empty()) return std::nullopt;
+    least = std::min(least, price.energy + rest.everywhere);
+  }
+  return least;
+}
+
+void CostToGo::tabulate(int stage) {
+  Energies& table = energies_[stage];
+  table.known = true;
+  table.by_point.clear();
+  if (const std::optional<double> energy = energy_on_top(stage)) {
+    table.everywhere = *energy;
+    return;
+  }
+  const std::size_t first = fitting_.size();
+  list_fitting(stage);
+  const std::size_t end = fitting_.size();
+  table.by_point.resize(lattice_.size(), kInfinity);
+  double* energies = table.by_point.data();
+  for (const Step step : stages_[stage].steps) {
+    for (std::size_t i = first; i < end; ++i) {
+      const int point = fitting_[i];
+      const Lattice::Price price = lattice_.energy_price(point, step.slot);
+      const double rest = energies_of(step.next[price.partial ? 1 : 0]).at(point);
+      energies[point] = std::min(energies[point], price.energy + rest);
+    }
+  }
+  const std::span<const Lattice::Axis> axes = lattice_.axes();
+  for (std::size_t i = end; i-- > first;) {
+    const int point = fitting_[i];
+    double least = energies[point];
+    for (std::uint32_t open = lattice_.point(point).open; open != 0; open &= open - 1)
+      least = std::min(least, energies[point + axes[std::countr_zero(open)].stride]);
+    energies[point] = least;
+  }
+  fitting_.resize(first);
+  lattice_.nest().pruner().tick(static_cast<int>(end - first));
+}
 
 }  // namespace tilewright::mapper

@@ -4,6 +4,7 @@
 // marks can cost, in each component. It is a dynamic program, and a relaxation in one respect:
 // a mark that stands gives its room back, so each operand has a shared memory almost to itself.
 
+#include <optional>
 #include <vector>
 
 #include "mapper/lattice/lattice.h"
@@ -21,13 +22,14 @@ class CostToGo {
   // The room that a mark still to come takes.
   struct Need {
     int slot = 0;
+    int column = 0;  // Among the footprints of a point.
     int store = 0;
     double weight = 0;  // Of one element.
     bool last = false;  // Of those in its store.
   };
   struct Stage {
-    std::vector<Step> steps;
-    std::vector<Need> needs;  // By store.
+    SmallVector<Step, 3> steps;
+    SmallVector<Need, 8> needs;  // By store.
   };
 
   explicit CostToGo(Lattice& lattice) : lattice_(lattice) {}
@@ -48,7 +50,7 @@ class CostToGo {
     const double* footprints = lattice_.footprints(point);
     double needed = 0;
     for (const Need& need : stages_[stage].needs) {
-      needed += footprints[need.slot] * need.weight;
+      needed += footprints[need.column] * need.weight;
       // Written so that a forbidden tile of 0 bits, which is not a number, fails too.
       if (!(needed <= free[need.store])) return false;
       if (need.last) needed = 0;
@@ -58,29 +60,46 @@ class CostToGo {
 
   // Adds the cost to go. False when the marks do not fit.
   bool add_to(CostVector& sum, int point, int stage) {
-    const int known = loads_ ? solve(point, stage, vectors_) : solve(point, stage, energies_);
-    if (known == kNoFit) return false;
-    if (loads_) {
-      lattice_.add(sum, vectors_[known]);
-    } else {
-      sum.energy() += energies_[known];
+    if (!loads_) {
+      const double energy = energies_of(stage).at(point);
+      sum.energy() += energy;
+      return energy < kInfinity;
     }
-    return true;
+    const int known = solve(point, stage);
+    if (known != kNoFit) lattice_.add(sum, vectors_[known]);
+    return known != kNoFit;
   }
 
  private:
   static constexpr int kUnknown = -1;
   static constexpr int kNoFit = -2;
 
-  template <class Cost>
-  int solve(int point, int stage, std::vector<Cost>& costs) {
+  // With loads, a state is worked out when it is first asked for.
+  int solve(int point, int stage) {
     if (stages_[stage].steps.empty()) return 0;
     const int row = rows_[point];
     const int known = row < 0 ? kUnknown : known_[row + stage];
-    return known != kUnknown ? known : work_out(point, stage, costs);
+    return known != kUnknown ? known : work_out(point, stage);
   }
-  template <class Cost>
-  int work_out(int point, int stage, std::vector<Cost>& costs);
+  int work_out(int point, int stage);
+
+  // Without them, a whole stage is.
+  struct Energies {
+    bool known = false;
+    double everywhere = 0;
+    std::vector<double> by_point;  // Empty if that serves. Infinite where the marks do not fit.
+
+    double at(int point) const { return by_point.empty() ? everywhere : by_point[point]; }
+  };
+  const Energies& energies_of(int stage) {
+    if (!energies_[stage].known) tabulate(stage);
+    return energies_[stage];
+  }
+  bool is_cheapest_on_top(int slot) const;
+  std::optional<double> energy_on_top(int stage);
+  void list_fitting(int stage);
+  void tabulate(int stage);
+
   Stage make_stage(int index, std::span<const int> radices) const;
 
   Lattice& lattice_;
@@ -89,9 +108,10 @@ class CostToGo {
   std::vector<double> free_;
   bool loads_ = false;
   std::vector<int> rows_;   // Per point: where its stages start in the next, or -1.
-  std::vector<int> known_;  // In one of the next two.
-  std::vector<double> energies_;
+  std::vector<int> known_;  // In the next.
   std::vector<CostVector> vectors_;
+  std::vector<Energies> energies_;  // Per stage.
+  std::vector<int> fitting_;        // The points of the stages that are being tabulated.
 };
 
 }  // namespace tilewright::mapper

@@ -4,34 +4,62 @@
 
 namespace tilewright::mapper {
 
-bool Lattice::reset(int most, bool loads) {
+constexpr std::size_t kRowsAtOnce = 64;
+static_assert(kTuning.most_lattice_points <= 1 << 16, "a tile's number has 16 bits");
+
+bool Lattice::find_axes() {
   const Space& space = nest_.space();
+  if (known_bytes_ > kTuning.table_bytes_kept) {
+    known_groups_.clear();
+    known_bytes_ = 0;
+  }
+  parts_.clear();
+  fixed_.clear();
+  std::array<int, kMaxDimensions> part_of;  // Per dimension group.
+  for (int s = 0; s < std::ssize(space.groups); ++s) {
+    const GroupUnrolling& unrolling = nest_.table(s).unrolling();
+    GroupLattice& group =
+        known_groups_.try_emplace(&unrolling, space, space.groups[s], unrolling, known_bytes_)
+            .first->second;
+    if (group.size() == 0) return false;
+    part_of[s] = group.size() == 1 ? -1 : static_cast<int>(parts_.size());
+    (group.size() == 1 ? fixed_ : parts_).push_back(&group);
+  }
   axes_.clear();
   size_ = 1;
   for (int d = 0; d < space.dimensions(); ++d) {
-    Count left = nest_.trips(d);
-    // The least divisor of what is left is a prime.
-    for (const TileStep& tile_step : nest_.tile_steps(d)) {
-      if (left % tile_step.factor != 0) continue;
-      Axis& axis = axes_.emplace_back(Axis{d, tile_step.factor, 0, size_});
-      for (; left % axis.prime == 0; left /= axis.prime) ++axis.most;
-      if (size_ > most / (axis.most + 1) || std::ssize(axes_) > kMaxAxes) return false;
+    const int part = part_of[space.positions[d].group];
+    if (part < 0) continue;
+    for (const GroupLattice::Axis& axis : parts_[part]->axes()) {
+      if (axis.member != space.positions[d].member) continue;
+      if (size_ * (axis.most + 1) > kTuning.most_lattice_points) return false;
+      axes_.push_back({d, axis.prime, axis.most, size_, part, axis.stride});
       size_ *= axis.most + 1;
     }
   }
-  slots_ = nest_.end_slot(space.operands() - 1);
-  groups_ = static_cast<int>(space.groups.size());
+  return true;
+}
+
+bool Lattice::reset(bool loads) {
+  if (!find_axes()) return false;
+  slots_ = nest_.end_slot(nest_.space().operands() - 1);
   loads_ = loads;
   ported_ = false;
-  pricers_.resize(slots_);
-  factors_.resize(groups_);
+  links_.resize(std::max<std::size_t>(links_.size(), slots_));
   for (int i = 0; i < slots_; ++i) bind(i);
+  fixed_footprints_.assign(row_length_, 1);
+  for (GroupLattice* group : fixed_) {
+    const double* row = group->footprints(0);
+    for (int c = 0; c < row_length_; ++c) fixed_footprints_[c] *= row[c];
+  }
   rows_.assign(size_, -1);
-  points_.clear();
-  footprints_.clear();
-  prices_.clear();
+  rows_used_ = 0;
+  const auto rows = static_cast<std::size_t>(size_);
+  points_.reserve(rows);
+  footprints_.reserve(rows * row_length_);
+  prices_.reserve(rows * slots_);
+  prices_.resize(std::max(prices_.size(), points_.size() * slots_));
   entries_.clear();
-  tiles_.assign(nest_.tiles().begin(), nest_.tiles().end());
   add_point(0);
   return true;
 }
@@ -40,16 +68,36 @@ void Lattice::bind(int slot) {
   const PricedLink& link = *nest_.slot(slot).link;
   const auto share = [&](int side) {
     Diagonal product;
-    for (int s = 0; s < groups_; ++s) {
+    for (int s = 0; s < std::ssize(nest_.space().groups); ++s) {
       const Diagonal& own = nest_.table(s).unrolling().diagonals[link.shape][side];
+      if (own.children == 1) continue;
       product = {times(product.parent, own.parent), times(product.child, own.child),
                  times(product.children, own.children)};
     }
-    return product.share();
+    return product.children == 1 ? Fraction{} : product.share();
   };
   const Measures& measures = nest_.unrolling_bound().measures;
-  pricers_[slot].bind(nest_.space().problem, nest_.space().bypasses.ports, link,
-                      {measures.instances, measures.outputs, share(0), share(1)});
+  SlotLink& own = links_[slot];
+  own.pricer.bind(
+      nest_.space().problem, nest_.space().bypasses.ports, link,
+      {measures.instances, measures.outputs, share(0), link.output ? share(1) : Fraction{}});
+  own.shape = link.shape;
+  own.column = GroupLattice::column_of(link);
+  own.fixed_others = 0;
+  own.fixed = {};
+  for (GroupLattice* group : fixed_) {
+    const GroupLattice::Factor& factor = group->factor(0, link.shape);
+    own.fixed *= factor.alike;
+    if (factor.other != nullptr) own.others[own.fixed_others++] = factor.other;
+  }
+  for (std::size_t p = 0; p < parts_.size(); ++p)
+    own.known[p] = parts_[p]->known_factors(link.shape);
+}
+
+void Lattice::follow_loads() {
+  loads_ = true;
+  std::fill_n(prices_.begin(), rows_used_ * slots_, Price{});
+  entries_.clear();
 }
 
 // The sample has the compute unit's links and the lowest memories' at the bottom, where small
@@ -68,8 +116,7 @@ void Lattice::follow_ports(const PortTimer& timer) {
   bounds_.choose(timer, sample, unrolling_bound.measures.steps,
                  unrolling_bound.scorer.compute_cycles);
   ported_ = true;
-  std::ranges::fill(prices_, Price{});
-  entries_.clear();
+  follow_loads();
 }
 
 int Lattice::index_of(const Powers& powers) const {
@@ -79,55 +126,72 @@ int Lattice::index_of(const Powers& powers) const {
 }
 
 void Lattice::add_point(int index) {
-  nest_.pruner().tick(kTuning.work_of_point);
-  Point own{.open = (1U << axes_.size()) - 1};
-  if (index > 0) {
-    int a = static_cast<int>(axes_.size()) - 1;
-    while (axes_[a].stride > index) --a;
+  if (loads_) nest_.pruner().tick(kTuning.work_of_point);
+  int a = static_cast<int>(axes_.size()) - 1;
+  while (a >= 0 && axes_[a].stride > index) --a;
+  const std::size_t below = a < 0 ? 0 : row_of(index - axes_[a].stride);
+  const std::size_t row = rows_used_++;
+  if (row == points_.size()) {
+    points_.resize(std::min<std::size_t>(size_, row + kRowsAtOnce));
+    footprints_.resize(points_.size() * row_length_);
+    prices_.resize(std::max(prices_.size(), points_.size() * slots_));
+  }
+  rows_[index] = static_cast<int>(row);
+  Point& own = points_[row];
+  if (a < 0) {
+    own = {.open = (1U << axes_.size()) - 1};
+  } else {
     const Axis& axis = axes_[a];
-    own = point(index - axis.stride);
+    own = points_[below];
     if (++own.powers[a] == axis.most) own.open &= ~(1U << a);
     own.spanned |= 1U << axis.dimension;
     own.steps *= static_cast<double>(axis.prime);
-    const std::size_t below = static_cast<std::size_t>(rows_[index - axis.stride]) * groups_;
-    for (int s = 0; s < groups_; ++s) tiles_.push_back(tiles_[below + s]);
-    const Position& position = nest_.space().positions[axis.dimension];
-    TileTable& table = nest_.table(position.group);
-    Tile*& tile = tiles_[points_.size() * groups_ + position.group];
-    TileStep& tile_step =
-        *std::ranges::find(table.tile_steps(*tile, position.member), axis.prime, &TileStep::factor);
-    tile = table.grown(*tile, position.member, tile_step);
+    own.tiles[axis.part] += axis.stride_in_part;
   }
-  const std::span<Tile* const> tiles(&tiles_[points_.size() * groups_], groups_);
-  footprints_.resize(footprints_.size() + slots_, 1);
-  prices_.resize(footprints_.size());
-  double* footprints = &footprints_[footprints_.size() - slots_];
-  for (int i = 0; i < slots_; ++i) {
-    const int shape = nest_.slot(i).link->footprint;
-    if (shape < 0) continue;
-    double footprint = 1;
-    for (const Tile* tile : tiles) footprint *= tile->footprints[shape];
-    footprints[i] = footprint;
+  std::fill_n(&prices_[row * slots_], slots_, Price{});
+  const std::size_t parts = parts_.size();
+  std::array<const double*, kMaxAxes> factors;
+  for (std::size_t p = 0; p < parts; ++p) factors[p] = parts_[p]->footprints(own.tiles[p]);
+  for (int first = 0; first < row_length_; first += GroupLattice::kBlock) {
+    std::array<double, GroupLattice::kBlock> block;
+    std::copy_n(&fixed_footprints_[first], block.size(), block.begin());
+    for (std::size_t p = 0; p < parts; ++p) {
+      for (std::size_t c = 0; c < block.size(); ++c) block[c] *= factors[p][first + c];
+    }
+    std::ranges::copy(block, &footprints_[row * row_length_ + first]);
   }
-  rows_[index] = static_cast<int>(points_.size());
-  points_.push_back(own);
 }
 
-void Lattice::measure(int index, int slot, bool in_full) {
+[[gnu::always_inline]] inline LinkFactors Lattice::factors_at(const Point& point, SlotLink& link) {
+  LinkFactors::Alike alike = link.fixed;
+  std::size_t others = link.fixed_others;
+  for (std::size_t p = 0, parts = parts_.size(); p < parts; ++p) {
+    const GroupLattice::Factor* factor = link.known[p][point.tiles[p]];
+    if (factor == nullptr) [[unlikely]]
+      factor = &parts_[p]->factor(point.tiles[p], link.shape);
+    alike *= factor->alike;
+    if (factor->other != nullptr) link.others[others++] = factor->other;
+  }
+  return {alike, {link.others.data(), others}};
+}
+
+void Lattice::measure_energy(int index, int slot) {
+  const std::size_t row = rows_[index];
+  const auto [energy, partial] = links_[slot].pricer.energy(factors_at(points_[row], links_[slot]));
+  prices_[row * slots_ + slot] = {.energy = energy, .known = true, .partial = partial};
+}
+
+void Lattice::measure(int index, int slot) {
   Price& price = price_at(index, slot);
-  if (!price.known) nest_.pruner().tick(kTuning.work_of_entry);
-  TransferPricer& pricer = pricers_[slot];
-  Tile* const* tiles = &tiles_[static_cast<std::size_t>(rows_[index]) * groups_];
-  const int shape = nest_.slot(slot).link->shape;
-  for (int s = 0; s < groups_; ++s) factors_[s] = nest_.table(s).crossing(*tiles[s], shape).bins;
-  const LinkFlows flows = pricer.flows(factors_);
-  price = {.energy = pricer.energy(flows), .known = true, .partial = flows.partial};
-  if (!in_full) return;
+  if (loads_ && !price.known) nest_.pruner().tick(kTuning.work_of_entry);
+  TransferPricer& pricer = links_[slot].pricer;
   const Point& own = point(index);
-  price.entry = static_cast<int>(entries_.size());
+  const LinkFlows flows = pricer.flows(factors_at(own, links_[slot]));
+  const int number = static_cast<int>(entries_.size());
   Entry& entry = entries_.emplace_back(Entry{
       pricer.cost(flows), pricer.summary(flows, nest_.unrolling_bound().measures.steps / own.steps,
-                                         footprints(index)[slot])});
+                                         footprint(index, slot))});
+  price = {price.known ? price.energy : entry.cost.energy(), number, true, flows.partial};
   // In a lowest memory whose tile has no loop but ignored ones, the run is all of them.
   const int operand = nest_.slot(slot).operand;
   const bool lowest = slot > 0 && nest_.slot(slot - 1).link->link.child == kComputeUnit;

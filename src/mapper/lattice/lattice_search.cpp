@@ -34,6 +34,7 @@ LatticeSearch::LatticeSearch(PartialNest& nest, Lookahead& lookahead)
       lattice_(nest),
       near_(lattice_),
       all_(lattice_),
+      sweep_(lattice_, all_),
       chain_scorer_(lattice_),
       polisher_(lattice_),
       ports_(has_port_timing(space_.problem)) {}
@@ -88,26 +89,32 @@ bool LatticeSearch::is_exact() const {
 bool LatticeSearch::complete(std::span<const int> bypasses) {
   const Pass& pass = nest_.pruner().pass();
   scorer_ = nest_.scorer();
-  timed_ = scorer_.objective != Objective::energy || scorer_.leakage > 0 ||
-           (pass.ties && pass.tolerance == 0);
-  if (!applies() || !lattice_.reset(kTuning.most_lattice_points, timed_)) return false;
+  const bool by_energy = scorer_.objective == Objective::energy && scorer_.leakage == 0;
+  timed_ = !by_energy;
+  if (!applies() || !lattice_.reset(timed_)) return false;
   ends_.clear();
   for (int o = 0; o < space_.operands(); ++o) ends_.push_back(nest_.end_slot(o));
   if (!all_.plan(ends_, std::min(kTuning.most_lattice_points,
                                  kTuning.most_lattice_states / lattice_.size())))
     return false;
-  exact_ = is_exact();
   chain_scorer_.reset(bypasses);
+  const bool screens = space_.uses(Bound::near_marks) &&
+                       (nest_.pruner().best() < kInfinity || pass.cutoff < kInfinity);
+  if (screens && by_energy && space_.counted(Bound::near_marks, !survives_sweep(bypasses)))
+    return true;
+  if (by_energy && pass.ties && pass.tolerance == 0) {
+    timed_ = true;
+    lattice_.follow_loads();
+  }
   if (timed_ && ports_) {
     lattice_.follow_ports(nest_.order().timer());
     scorer_.per_instance.values.fill(1);
   }
+  exact_ = is_exact();
   best_.clear();
   best_score_ = {};
   cutoff_ = {};
-  const bool may_prune = nest_.pruner().best() < kInfinity || pass.cutoff < kInfinity;
-  if (may_prune && space_.uses(Bound::near_marks) &&
-      space_.counted(Bound::near_marks, !survives_near_marks(bypasses)))
+  if (screens && !by_energy && space_.counted(Bound::near_marks, !survives_near_marks(bypasses)))
     return true;
   try {
     search();
@@ -141,6 +148,14 @@ int LatticeSearch::first_stage() {
   return CostToGo::first_stage(!nest_.slot(0).link->movable() && lattice_.price(0, 0).partial);
 }
 
+bool LatticeSearch::survives_sweep(std::span<const int> bypasses) {
+  double freed = 0;
+  for (int o = 0; o < space_.operands(); ++o)
+    freed += space_.bypasses.of[o][bypasses[o]].freed.energy();
+  return sweep_.survives(first_stage(), fixed_links(chain_scorer_.start()).energy(), freed,
+                         chain_scorer_.free());
+}
+
 // Small memories admit few tiles, so a table for their marks alone is quick. The other links
 // count at their lower bounds.
 bool LatticeSearch::survives_near_marks(std::span<const int> bypasses) {
@@ -161,7 +176,7 @@ bool LatticeSearch::survives_near_marks(std::span<const int> bypasses) {
   if (ports_) sum = {{sum.energy()}};  // Its loads are not those of PortBounds.
   sum = fixed_links(sum + chain_scorer_.start());
   near_.plan(ends_, all_.stages());
-  near_.reset(chain_scorer_.free(), timed_);
+  near_.reset(chain_scorer_.free(), true);
   return near_.add_to(sum, 0, first_stage()) && !prunes(score(sum));
 }
 
@@ -315,7 +330,7 @@ void LatticeSearch::collect(const Place& place, const CostVector& sum, int point
     return;
   }
   const bool ordered = timed_ && ports_ && exact_;
-  const std::vector<CostToGo::Step>& steps = all_.stage(place.stage).steps;
+  const std::span<const CostToGo::Step> steps = all_.stage(place.stage).steps;
   const bool suits = !ordered || grown == 0 || (grown & lowest_loops(place)) != 0;
   for (int i = 0; suits && i < std::ssize(steps); ++i) {
     // Marks side by side come in one order. Elsewhere dominance sees to that.
@@ -341,7 +356,7 @@ void LatticeSearch::enter(const Place& place, const CostVector& sum, const Child
   double& own = free_[need.store];
   double& top = free_[chain_scorer_.top_store()];
   const std::pair before(own, top);
-  own -= lattice_.footprints(child.point)[step.slot] * need.weight;
+  own -= lattice_.footprint(child.point, step.slot) * need.weight;
   if (step.operand == 0 && nest_.slot(step.slot).top) top -= chain_scorer_.top_growth(partial);
   chain_[step.slot] = child.point;
   if (top >= 0) descend({child.point, step.next[partial ? 1 : 0], step.operand}, with);

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "mapper/driver/mark_search.h"
-#include "mapper/lattice/cost_to_go.h"
+#include "mapper/lattice/energy_sweep.h"
 #include "mapper/lattice/polisher.h"
 #include "mapper/uneven/chain_search.h"
 
@@ -44,6 +44,7 @@ class LatticeSearch final : public MarkSearch {
   bool complete(std::span<const int> bypasses);
   bool applies() const;
   bool is_exact() const;
+  bool survives_sweep(std::span<const int> bypasses);
   bool survives_near_marks(std::span<const int> bypasses);
   void search();
   void climb();
@@ -68,6 +69,7 @@ class LatticeSearch final : public MarkSearch {
   Lattice lattice_;
   CostToGo near_;  // Of the marks in the compute unit and in private memories.
   CostToGo all_;
+  EnergySweep sweep_;
   ChainScorer chain_scorer_;
   Polisher polisher_;
 

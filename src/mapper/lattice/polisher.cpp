@@ -94,7 +94,8 @@ bool Polisher::move(int slot, const Lattice::Powers& to, bool together) {
     } else if (inner == own || outer == own) {
       continue;
     }
-    trial_[other] = lattice_.index_of(above ? outer : inner);
+    if (const Lattice::Powers& place = above ? outer : inner; place != own)
+      trial_[other] = place == to ? target : lattice_.index_of(place);
   }
   if (!is_chain(trial_) || !(*accept_)(trial_)) return false;
   chain_ = trial_;
@@ -106,7 +107,10 @@ bool Polisher::is_chain(const Chain& chain) {
   for (int a = 0; a < lattice_.slots(); ++a) {
     if (!nest.slot(a).top && chain[a + 1] < chain[a]) return false;
   }
-  rising_ = chain;
+  rising_.clear();
+  for (const int point : chain) {
+    if (point != 0 && std::ranges::find(rising_, point) == rising_.end()) rising_.push_back(point);
+  }
   std::ranges::sort(rising_);
   Lattice::Powers below{};
   for (const int point : rising_) {

@@ -7,7 +7,28 @@ bool is_partial(const LinkFlows& flows, Direction direction) {
   return at_parent(direction) ? flows.partial : flows.partial_below;
 }
 
+void set_one_bin(const LinkFactors::Side& alike, Transfers& transfers) {
+  if (!(alike[0] * alike[1] < real(kUnlimited))) count_overflow();
+  const Bin bin{static_cast<Count>(alike[0]), static_cast<Count>(alike[1])};
+  transfers.elements = bin.elements * bin.transfers;
+  transfers.bins.clear();
+  transfers.bins.push_back(bin);
+}
+
+bool is_all(const Fraction& share) { return share.numerator == share.denominator; }
+
 }  // namespace
+
+// A side without bins is not rounded by transfer, so it may count as one.
+std::optional<LinkFactors::Alike> LinkFactors::as_alike(const LinkTraffic& factor) {
+  const auto several = [](const Transfers& side) { return side.bins.size() > 1; };
+  if (several(factor.arrivals) || several(factor.down) || several(factor.up)) return std::nullopt;
+  const auto bin = [](const Transfers& side) {
+    const Bin own = side.bins.empty() ? Bin{side.elements, 1} : side.bins.front();
+    return Side{real(own.elements), real(own.transfers)};
+  };
+  return Alike{bin(factor.arrivals), bin(factor.down), bin(factor.up)};
+}
 
 void TransferPricer::follow(const std::vector<PortId>& ports, const LinkPrices& link) {
   link_ = &link;
@@ -37,67 +58,89 @@ void TransferPricer::bind(const Problem& problem, const std::vector<PortId>& por
   }
 }
 
-// Most factors have transfers of one size, and those multiply as numbers.
-void TransferPricer::gather(Transfers LinkTraffic::*side, Transfers& product) const {
-  Bin even{1, 1};
-  bool uneven = false;
-  for (const LinkTraffic* factor : factors_) {
-    const std::vector<Bin>& bins = (factor->*side).bins;
-    if (bins.size() == 1) {
-      even = {times(even.elements, bins[0].elements), times(even.transfers, bins[0].transfers)};
-    } else {
-      uneven = true;
-    }
-  }
-  product.elements = times(even.elements, even.transfers);
-  product.bins.resize(1);
-  product.bins[0] = even;
-  if (!uneven) return;
-  for (const LinkTraffic* factor : factors_) {
-    if ((factor->*side).bins.size() != 1) multiply(product, factor->*side, true);
-  }
+[[gnu::noinline]] const LinkTraffic& TransferPricer::traffic_of(const LinkFactors& factors) {
+  const auto gather = [&](const LinkFactors::Side& alike, Transfers LinkTraffic::*side,
+                          const Fraction& share) {
+    set_one_bin(alike, traffic_.*side);
+    for (const LinkTraffic* factor : factors.others) multiply(traffic_.*side, factor->*side, true);
+    if (!is_all(share)) apply(share, traffic_.*side);
+  };
+  gather(factors.alike.arrivals, &LinkTraffic::arrivals, {});
+  gather(factors.alike.down, &LinkTraffic::down, unrolled_.down_share);
+  if (link_->output) gather(factors.alike.up, &LinkTraffic::up, unrolled_.up_share);
+  return traffic_;
 }
 
-inline void TransferPricer::set(Direction direction, const Transfers& transfers, Count elements,
-                                LinkFlows& flows) const {
-  const Way& way = ways_[direction];
-  if (way.rule.free()) return;
-  const int width = is_partial(flows, direction) ? 1 : 0;
-  flows.elements[direction] = static_cast<double>(elements);
-  flows.accesses[direction] =
-      way.rule.accesses(transfers, elements, way.bits[width], way.instances) * way.packed[width];
-}
-
-LinkFlows TransferPricer::flows(std::span<const LinkTraffic* const> factors) {
-  factors_ = factors;
-  auto& [arrivals, down, up] = traffic_;
-  gather(&LinkTraffic::arrivals, arrivals);
-  gather(&LinkTraffic::down, down);
-  apply(unrolled_.down_share, down);
-  if (link_->output) {
-    gather(&LinkTraffic::up, up);
-    apply(unrolled_.up_share, up);
-  }
-  LinkFlows flows{counts_of(traffic_)};
+// Gives `take` the elements and the accesses of each direction that is paid for. The result has
+// neither.
+template <class Take>
+LinkFlows TransferPricer::follow_flows(const LinkTraffic& traffic, Take take) const {
+  const auto& [arrivals, down, up] = traffic;
+  LinkFlows flows{counts_of(traffic)};
   const int widths = link_->widths(flows.counts, unrolled_.outputs);
   flows.partial = widths == 2;
   flows.partial_below = widths > 0;
+  const auto set = [&](Direction direction, const Transfers& transfers, Count elements) {
+    const Way& way = ways_[direction];
+    if (way.rule.free()) return;
+    const int width = is_partial(flows, direction) ? 1 : 0;
+    take(
+        direction, real(elements),
+        way.rule.accesses(transfers, elements, way.bits[width], way.instances) * way.packed[width]);
+  };
   if (!link_->output) {
-    set(Direction::read, down, down.elements, flows);
-    set(Direction::fill, arrivals, arrivals.elements, flows);
+    set(Direction::read, down, down.elements);
+    set(Direction::fill, arrivals, arrivals.elements);
     return flows;
   }
-  set(Direction::update, up, up.elements, flows);
-  set(Direction::drain, arrivals, arrivals.elements, flows);
   const ChipAssumptions& assume = problem_->assume;
   if (assume.first_accumulation_reads && (flows.partial || !assume.writes_final_sums)) {
-    set(Direction::read, down, (assume.partial_sums_to_all ? down : up).elements, flows);
-    set(Direction::fill, arrivals, (assume.partial_sums_to_all ? arrivals : up).elements, flows);
+    set(Direction::read, down, (assume.partial_sums_to_all ? down : up).elements);
+    set(Direction::fill, arrivals, (assume.partial_sums_to_all ? arrivals : up).elements);
   }
+  set(Direction::update, up, up.elements);
+  set(Direction::drain, arrivals, arrivals.elements);
   return flows;
 }
 
-CostVector TransferPricer::cost(const LinkFlows& flows) const {
+[[gnu::noinline]] LinkFlows TransferPricer::flows(const LinkFactors& factors) {
+  PerDirection<double> elements;
+  PerDirection<double> accesses;
+  LinkFlows flows =
+      follow_flows(traffic_of(factors), [&](Direction direction, double own, double words) {
+        elements[direction] = own;
+        accesses[direction] = words;
+      });
+  flows.elements = elements;
+  flows.accesses = accesses;
+  return flows;
+}
+
+inline std::pair<double, bool> TransferPricer::energy_of(const LinkTraffic& traffic) const {
+  double energy = 0;
+  const auto add = [&](Direction direction, double /*elements*/, double accesses) {
+    energy += ways_[direction].price.energy() * accesses;
+  };
+  const bool partial = follow_flows(traffic, add).partial;
+  return {energy, partial};
+}
+
+[[gnu::flatten]] std::pair<double, bool> TransferPricer::energy(const LinkFactors& factors) {
+  if (!by_accesses_) {
+    const LinkFlows all = flows(factors);
+    return {cost(all).energy(), all.partial};
+  }
+  if (!factors.others.empty() || !is_all(unrolled_.down_share) || !is_all(unrolled_.up_share))
+    return energy_of(traffic_of(factors));
+  // The usual case, apart, so that it compiles to arithmetic on one bin for each side.
+  LinkTraffic traffic;
+  set_one_bin(factors.alike.arrivals, traffic.arrivals);
+  set_one_bin(factors.alike.down, traffic.down);
+  if (link_->output) set_one_bin(factors.alike.up, traffic.up);
+  return energy_of(traffic);
+}
+
+[[gnu::noinline]] CostVector TransferPricer::cost(const LinkFlows& flows) const {
   const bool linear = !by_accesses_;
   CostVector cost;
   if (linear) cost = link_->cost(flows.counts, unrolled_.outputs);
@@ -122,15 +165,6 @@ CostVector TransferPricer::cost(const LinkFlows& flows) const {
   return cost;
 }
 
-double TransferPricer::energy(const LinkFlows& flows) const {
-  if (!by_accesses_) return cost(flows).energy();
-  double energy = 0;
-  for (const Direction direction : kDirections) {
-    energy += ways_[direction].price.energy() * flows.accesses[direction];
-  }
-  return energy;
-}
-
 LinkSummary TransferPricer::summary(const LinkFlows& flows, double visits, double tile) const {
   const Link& link = link_->link;
   const auto bits = [&](Direction direction) {
@@ -147,6 +181,28 @@ LinkSummary TransferPricer::summary(const LinkFlows& flows, double visits, doubl
     summary.tile_bits = tile * bits(Direction::fill);
   }
   return summary;
+}
+
+double least_transfer_energy(const Problem& problem, const LinkPrices& link, bool partial,
+                             bool all_return) {
+  const auto [operand, parent, child] = link.link;
+  const Memory& memory = problem.memories[parent];
+  if (memory.assume.rounding != Rounding::transfer || link.overhead || !link.monotone ||
+      !problem.arrangements.empty() || (link.output && !reads_first_sums(problem))) {
+    return 0;
+  }
+  const Role role = problem.layer.operands[operand].role;
+  const int bits = problem.bits_in(parent, operand, partial);
+  double energy = 0;
+  for (const Direction direction : {Direction::read, Direction::update}) {
+    const bool moves = link.output ? direction == Direction::update || (partial && all_return)
+                                   : direction == Direction::read;
+    if (!moves) continue;
+    energy += access_price(problem, {}, link.link.parent, link.link.operand, direction).energy() *
+              real(round_up(bits, memory.least_width_of(role, direction))) /
+              memory.width_of(role, direction);
+  }
+  return energy;
 }
 
 }  // namespace tilewright
