@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "mapper/tables/window_tiles.h"
+#include "model/link/transfer_pricer.h"
+
 namespace tilewright::mapper {
 namespace {
 
@@ -12,7 +15,7 @@ constexpr double kSlack = 1e-9;
 
 ReuseBound::ReuseBound(const Space& space) : space_(space) {
   if (!space.uses(Bound::reuse)) return;
-  std::vector<std::vector<Use>> uses(space.dimensions(), std::vector(space.operands(), kIgnored));
+  std::vector<std::array<Use, kMaxOperands>> uses(space.dimensions());
   for (int o = 0; o < space.operands(); ++o) {
     const DimensionSet in_full = counted_in_full(space.problem, o);
     const auto takes_room = [&](const Term& term) { return has(in_full, term.dimension); };
@@ -47,7 +50,7 @@ const DimensionUnrolling* ReuseBound::unrolling_of(int dimension) const {
 }
 
 // Factors in time divide the trips, so their products divide the product.
-const std::vector<ReuseBound::Range>& ReuseBound::extents_of(const Kind& kind) {
+void ReuseBound::find_extents(Kind& kind) {
   Count trips = 1;
   bool open = false;
   for (const int d : kind.dimensions) {
@@ -55,11 +58,11 @@ const std::vector<ReuseBound::Range>& ReuseBound::extents_of(const Kind& kind) {
     trips *= own == nullptr ? space_.problem.layer.dimensions[d].size : own->trips;
     open = open || own == nullptr;
   }
-  const auto [entry, added] = extents_.try_emplace(open ? -trips : trips);
+  if (const Count key = open ? -trips : trips; std::exchange(kind.key, key) == key) return;
+  const auto [entry, added] = extents_.try_emplace(kind.key);
   std::vector<Range>& extents = entry->second;
-  if (!added) return extents;
   const auto all = static_cast<double>(trips);
-  for (Count least = 1, most = 1; least <= trips; least = most + 1) {
+  for (Count least = 1, most = 1; added && least <= trips; least = most + 1) {
     const auto extent = static_cast<double>(least);
     if (extent > kTuning.small_memory_steps) {
       extents.push_back({extent, all});
@@ -69,7 +72,7 @@ const std::vector<ReuseBound::Range>& ReuseBound::extents_of(const Kind& kind) {
                 : least;
     if (open || trips % least == 0) extents.push_back({extent, static_cast<double>(most)});
   }
-  return extents;
+  kind.extents = extents;
 }
 
 // The first instance has every lane that it serves, in all trips but perhaps the last.
@@ -101,52 +104,85 @@ void ReuseBound::count_lanes(Mark& mark) const {
   }
 }
 
-void ReuseBound::list_marks(int operand, const BypassChoice& bypass) {
+// Of one word for each step of each instance of the parent. Padding may leave a transfer empty.
+double ReuseBound::word_energy(const PricedLink& link, bool partial) {
   const Problem& problem = space_.problem;
+  const auto [entry, added] = transfer_energies_.try_emplace(&link);
+  const auto clipped = [&](const Index& index) { return is_clipped(problem.layer, index); };
+  if (added && (moves_padding(problem) ||
+                std::ranges::none_of(problem.layer.operands[link.link.operand].indices, clipped))) {
+    const bool all_return = returns_sums_to_all(problem) || !space_.shares_differ(link.link);
+    entry->second = {least_transfer_energy(problem, link, false, all_return),
+                     least_transfer_energy(problem, link, link.output, all_return)};
+  }
+  const Measures& measures = unrolling_bound_->measures;
+  double lanes = 1;
+  for (int g = 0; g < std::ssize(space_.array_groups); ++g) {
+    if (space_.serves(link.link.parent, g)) lanes *= measures.lanes[g];
+  }
+  return std::max(measures.steps, measures.points / lanes) * entry->second[partial ? 1 : 0] *
+         (1 - kSlack);
+}
+
+// Returns the excess of the link whose mark cannot move, if there is one.
+double ReuseBound::list_marks(int operand, const BypassChoice& bypass) {
   const Measures& measures = unrolling_bound_->measures;
   Side& side = sides_[operand];
   side.marks.clear();
   side.next = 0;
   bool partial = false;
+  double excess = 0;
   for (const PricedLink& link : bypass.links) {
     const int memory = link.link.child;
-    const bool wide = std::exchange(
-        partial, link.widths(measures.lower_bounds[link.shape], measures.outputs) == 2);
-    if (link.bottom < 0 || !link.monotone) continue;
-    Mark mark{&link, measures.lower_bounds[link.bottom], measures.lower_bounds[link.shape]};
-    mark.bound_energy = link.least_energy(mark.lower_bound, {measures.outputs});
-    mark.capacity = memory == kComputeUnit
-                        ? 1
-                        : space_.capacities[memory] /
-                              least_footprint_per_element(problem, memory, operand, wide);
-    mark.capacity *= 1 + kSlack;
-    if (mark.capacity > kTuning.small_memory_steps * measures.footprints[link.footprint]) continue;
+    const Counts& least = measures.lower_bounds[link.shape];
+    const bool wide = std::exchange(partial, link.widths(least, measures.outputs) == 2);
+    if (!link.monotone) continue;
+    if (!link.movable()) {
+      excess = word_energy(link, partial) - link.least_energy(least, {measures.outputs});
+    }
+    if (link.bottom < 0) continue;
+    const double capacity =
+        (memory == kComputeUnit ? 1 : space_.capacities[memory] / link.weights[wide ? 1 : 0]) *
+        (1 + kSlack);
+    if (capacity > kTuning.small_memory_steps * measures.footprints[link.footprint]) continue;
+    Mark& mark = side.marks.emplace_back(Mark{&link, measures.lower_bounds[link.bottom], least});
+    mark.bound_energy = link.least_energy(least, {measures.outputs});
+    mark.word_energy = word_energy(link, partial) / std::max(1.0, capacity);
+    mark.capacity = capacity;
     count_lanes(mark);
-    side.marks.push_back(mark);
   }
+  return std::max(0.0, excess);
 }
 
-ReuseBound::PerUse ReuseBound::span_of(int operand, const Tile& tile, double Range::*end) const {
+inline ReuseBound::PerUse ReuseBound::span_of(int operand, const Tile& tile,
+                                              double Range::*end) const {
   PerUse span{1, 1, 1, 1};
   for (std::size_t k = 0; k < kinds_.size(); ++k) {
-    span[kinds_[k].uses[operand]] *= (*kinds_[k].extents)[tile[k]].*end;
+    span[kinds_[k].uses[operand]] *= kinds_[k].extents[tile[k]].*end;
   }
   return span;
 }
 
-// Whether the marks still to come fit a tile that has grown in one kind.
-bool ReuseBound::fits(const Tile& tile, int kind) const {
+// The greatest extent of one kind, up to `most`, with which the marks still to come fit a tile.
+// -1 if there is none.
+int ReuseBound::longest(const Tile& tile, int kind, int most) const {
+  const std::span<const Range> extents = kinds_[kind].extents;
+  double growth = kInfinity;
   for (int o = 0; o < std::ssize(sides_); ++o) {
     const Side& side = sides_[o];
-    if (!side.pending() || kinds_[kind].uses[o] == kIgnored) continue;
+    const Use use = kinds_[kind].uses[o];
+    if (!side.pending() || use == kIgnored) continue;
     const PerUse span = span_of(o, tile, &Range::least);
     for (const Mark& mark : std::span(side.marks).subspan(side.next)) {
-      const auto footprint = [&](Use use) { return span[use] * mark.least_lanes[use]; };
-      if (footprint(kPlain) * std::max(footprint(kFirst), footprint(kSecond)) > mark.capacity)
-        return false;
+      const auto footprint = [&](Use own) { return span[own] * mark.least_lanes[own]; };
+      const double window =
+          use == kPlain ? std::max(footprint(kFirst), footprint(kSecond)) : footprint(use);
+      growth = std::min(growth, mark.capacity / (footprint(kPlain) * window));
     }
   }
-  return true;
+  const double limit = growth * extents[tile[kind]].least;
+  while (most >= 0 && extents[most].least > limit) --most;
+  return most;
 }
 
 double ReuseBound::excess_of(int operand, const Mark& mark, const Tile& tile) const {
@@ -156,7 +192,9 @@ double ReuseBound::excess_of(int operand, const Mark& mark, const Tile& tile) co
                 span[kSecond] * mark.most_lanes[kSecond]});
   const double share = (1 - kSlack) / (span[kIgnored] * window);
   const Counts least = (mark.bottom * Counts{share, share, share}).raise_to(mark.lower_bound);
-  return mark.link->least_energy(least, {unrolling_bound_->measures.outputs}) - mark.bound_energy;
+  return std::max(mark.link->least_energy(least, {unrolling_bound_->measures.outputs}),
+                  mark.word_energy * share) -
+         mark.bound_energy;
 }
 
 bool ReuseBound::prunes(double excess) const {
@@ -180,8 +218,8 @@ bool ReuseBound::place(const Tile& tile, double excess, int last) {
   // Whichever mark is next, each kind can grow only as far as it could alone.
   Tile hope = tile;
   for (int k = 0; !finished && k < std::ssize(kinds_); ++k) {
-    Tile grown = tile;
-    for (++grown[k]; grown[k] < kinds_[k].extents->size() && fits(grown, k); ++grown[k]) ++hope[k];
+    const int most = static_cast<int>(kinds_[k].extents.size()) - 1;
+    if (tile[k] < most) hope[k] = std::max<int>(tile[k], longest(tile, k, most));
   }
   for (int o = 0; o < std::ssize(sides_); ++o) {
     if (sides_[o].pending() && grow(o, 0, tile, tile, hope, excess, last)) return true;
@@ -207,9 +245,8 @@ bool ReuseBound::grow(int operand, std::size_t position, const Tile& from, Tile 
     return found;
   }
   const int kind = side.reused[position];
-  for (int extent = hope[kind]; extent >= from[kind]; --extent) {
+  for (int extent = longest(tile, kind, hope[kind]); extent >= from[kind]; --extent) {
     tile[kind] = hope[kind] = extent;
-    if (!fits(tile, kind)) continue;
     if (prunes(excess + excess_of(operand, mark, hope))) return false;
     if (grow(operand, position + 1, from, tile, hope, excess, last)) return true;
   }
@@ -228,10 +265,11 @@ bool ReuseBound::admits(Unrolling unrolling, const UnrollingBound& unrolling_bou
   pruner_ = &pruner;
   cycles_ = unrolling_bound.scorer.cycles(lower_bound);
   energy_ = lower_bound.energy() + (unrolling_bound.scorer.leakage * cycles_);
-  for (Kind& kind : kinds_) kind.extents = &extents_of(kind);
-  for (int o = 0; o < space_.operands(); ++o) list_marks(o, space_.bypasses.of[o][bypasses[o]]);
+  for (Kind& kind : kinds_) find_extents(kind);
+  for (int o = 0; o < space_.operands(); ++o)
+    energy_ += list_marks(o, space_.bypasses.of[o][bypasses[o]]);
   steps_left_ = kTuning.most_reuse_steps;
-  const bool found = place({}, 0, 0);
+  const bool found = !prunes(0) && place({}, 0, 0);
   pruner.tick(2 + kTuning.most_reuse_steps - steps_left_);
   return !space_.counted(Bound::reuse, !found);
 }

@@ -8,6 +8,11 @@
 // that one tile can use an element. That is the product of the tile's extents in what the operand
 // ignores, times the shorter side of its windows. Dimensions that all operands treat alike count
 // as one, so a convolution has four: filters, channels, positions and taps.
+//
+// A transfer also costs at least one word of the parent. One instance of the parent serves no more
+// points in a step than it has lanes, and a tile lasts no more steps than its elements times their
+// uses. That bounds the number of transfers, which tells where few lanes leave the words half
+// empty.
 
 #include <span>
 #include <unordered_map>
@@ -42,18 +47,20 @@ class ReuseBound {
   };
   // Dimensions with the same uses.
   struct Kind {
-    std::vector<Use> uses;  // Per operand.
+    std::array<Use, kMaxOperands> uses{};
     std::vector<int> dimensions;
-    const std::vector<Range>* extents = nullptr;  // Ascending.
+    std::span<const Range> extents;  // Ascending.
+    Count key = 0;                   // Of those, in extents_.
   };
   struct Mark {
     const PricedLink* link = nullptr;
     Counts bottom;
     Counts lower_bound;
     double bound_energy = 0;
-    double capacity = 0;   // In elements.
-    PerUse least_lanes{};  // That multiply its tile.
-    PerUse most_lanes{};   // Whose reads may overlap.
+    double word_energy = 0;  // Of one word for each full tile, if each element had one use.
+    double capacity = 0;     // In elements.
+    PerUse least_lanes{};    // That multiply its tile.
+    PerUse most_lanes{};     // Whose reads may overlap.
   };
   // An operand's marks, and its side of the present tile.
   struct Side {
@@ -65,12 +72,13 @@ class ReuseBound {
   using Tile = std::array<std::uint16_t, kMaxDimensions>;  // Per kind, in its extents.
 
   const DimensionUnrolling* unrolling_of(int dimension) const;
-  const std::vector<Range>& extents_of(const Kind& kind);
+  void find_extents(Kind& kind);
   void count_lanes(Mark& mark) const;
-  void list_marks(int operand, const BypassChoice& bypass);
+  double word_energy(const PricedLink& link, bool partial);
+  double list_marks(int operand, const BypassChoice& bypass);
 
   PerUse span_of(int operand, const Tile& tile, double Range::*end) const;
-  bool fits(const Tile& tile, int kind) const;
+  int longest(const Tile& tile, int kind, int most) const;
   double excess_of(int operand, const Mark& mark, const Tile& tile) const;
   bool prunes(double excess) const;
   bool place(const Tile& tile, double excess, int last);
@@ -82,6 +90,8 @@ class ReuseBound {
   std::vector<Side> sides_;  // Per operand.
   // By the trips, which are negative where they are only the most.
   std::unordered_map<Count, std::vector<Range>> extents_;
+  // Of one transfer, with final and with partial sums.
+  std::unordered_map<const PricedLink*, std::array<double, 2>> transfer_energies_;
   Unrolling unrolling_;
   const UnrollingBound* unrolling_bound_ = nullptr;
   Pruner* pruner_ = nullptr;

@@ -17,6 +17,16 @@ void zip(const std::vector<Value>& a, const std::vector<Value>& b, std::vector<V
   for (std::size_t i = 0; i < a.size(); ++i) result[i] = combine(a[i], b[i]);
 }
 
+// These lists are short, so it pays to promise that `product` is neither of the others.
+template <class Value>
+void multiply_each(const std::vector<Value>& a, const std::vector<Value>& b,
+                   std::vector<Value>& product) {
+  if (product.size() != a.size()) [[unlikely]]
+    product.resize(a.size());
+  Value* __restrict out = product.data();
+  for (std::size_t i = 0; i < a.size(); ++i) out[i] = a[i] * b[i];
+}
+
 // Keeps the side of each figure on which a bound needs it.
 void widen(Measures& extreme, const Measures& other) {
   const auto least = [](double a, double b) { return std::min(a, b); };
@@ -59,15 +69,15 @@ bool overfills(const Space& space, const UnrollingBound& unrolling_bound,
 
 }  // namespace
 
-void multiply(const Measures& a, const Measures& b, Measures& product) {
-  zip(a.lower_bounds, b.lower_bounds, product.lower_bounds, std::multiplies{});
-  zip(a.once, b.once, product.once, std::multiplies{});
-  zip(a.instances, b.instances, product.instances, std::multiplies{});
-  zip(a.footprints, b.footprints, product.footprints, std::multiplies{});
-  zip(a.top_footprints, b.top_footprints, product.top_footprints, std::multiplies{});
-  zip(a.lanes, b.lanes, product.lanes, std::multiplies{});
-  zip(a.reducing, b.reducing, product.reducing, std::multiplies{});
-  zip(a.distinct, b.distinct, product.distinct, std::multiplies{});
+[[gnu::flatten]] void multiply(const Measures& a, const Measures& b, Measures& product) {
+  multiply_each(a.lower_bounds, b.lower_bounds, product.lower_bounds);
+  multiply_each(a.once, b.once, product.once);
+  multiply_each(a.instances, b.instances, product.instances);
+  multiply_each(a.footprints, b.footprints, product.footprints);
+  multiply_each(a.top_footprints, b.top_footprints, product.top_footprints);
+  multiply_each(a.lanes, b.lanes, product.lanes);
+  multiply_each(a.reducing, b.reducing, product.reducing);
+  multiply_each(a.distinct, b.distinct, product.distinct);
   product.steps = a.steps * b.steps;
   product.points = a.points * b.points;
   product.outputs = a.outputs * b.outputs;
@@ -147,8 +157,8 @@ UnrollingBounder::UnrollingBounder(const Space& space, Objective objective)
     const Open own = extremes_of(order_[depth]);
     const Open& rest = open_[depth + 1];
     multiply(own.extreme, rest.extreme, open_[depth].extreme);
-    zip(own.unshared, rest.unshared, open_[depth].unshared, std::multiplies{});
-    zip(own.lanes_per_once, rest.lanes_per_once, open_[depth].lanes_per_once, std::multiplies{});
+    multiply_each(own.unshared, rest.unshared, open_[depth].unshared);
+    multiply_each(own.lanes_per_once, rest.lanes_per_once, open_[depth].lanes_per_once);
   }
 }
 
@@ -227,6 +237,36 @@ void UnrollingBounder::bound_node(const Measures& fixed, int depth,
   price(unrolling_bound);
 }
 
+// The computation's cycles, and the energy of the links whose prices need only their counts. Open
+// dimension groups may use all lanes at once, and no unit counts as idle.
+Score UnrollingBounder::glance(const Measures& fixed, const Measures& last, int depth) const {
+  const Measures& open = open_[depth].extreme;
+  const double outputs = fixed.outputs * last.outputs * open.outputs;
+  double energy = fixed.points * last.points * open.points * space_.problem.compute.pj;
+  for (int o = 0; o < space_.operands(); ++o) {
+    double least = kInfinity;
+    for (const BypassChoice& bypass : space_.bypasses.of[o]) {
+      double own = 0;
+      for (const PricedLink& link : bypass.links) {
+        if (!link.monotone || (link.output && !reads_first_sums(space_.problem))) {
+          own = 0;
+          break;
+        }
+        own += link.least_energy(fixed.lower_bounds[link.shape] * last.lower_bounds[link.shape] *
+                                     open.lower_bounds[link.shape],
+                                 {outputs});
+      }
+      least = std::min(least, own - bypass.freed.energy());
+    }
+    energy += least;
+  }
+  const double cycles = fixed.steps * last.steps * open.steps * space_.problem.compute.cycles;
+  // It must not pass for a tie, where the full bound would not.
+  constexpr double kMargin = 1 - 8 * kRounding;
+  return scorer_.score((std::max(0.0, energy) + scorer_.leakage * cycles) * kMargin,
+                       cycles * kMargin);
+}
+
 // A column serves at most as many points as there are rows in use, and a row likewise.
 double UnrollingBounder::least_macro_energy(const Measures& measures) const {
   const auto lanes = [&](int axis) {
@@ -268,9 +308,9 @@ CostVector UnrollingBounder::least_when_stuck(const UnrollingBound& unrolling_bo
 
 // Whichever loop is innermost, the operands that it indexes have stuck marks.
 CostVector UnrollingBounder::stuck_excess(const UnrollingBound& unrolling_bound) const {
-  std::array<CostVector, kMaxOperands> own;
+  SmallVector<CostVector, 3> own;
   for (int o = 0; o < space_.operands(); ++o) {
-    own[o] = least_when_stuck(unrolling_bound, o) - unrolling_bound.least[o];
+    own.push_back(least_when_stuck(unrolling_bound, o) - unrolling_bound.least[o]);
   }
   CostVector least;
   least.values.fill(kInfinity);
@@ -294,7 +334,8 @@ double UnrollingBounder::never_freed(const UnrollingBound& unrolling_bound) cons
   return energy;
 }
 
-void UnrollingBounder::price(UnrollingBound& unrolling_bound) const {
+[[gnu::flatten]] void UnrollingBounder::price(UnrollingBound& unrolling_bound) const {
+  const Measures& measures = unrolling_bound.measures;
   unrolling_bound.lower_bounds.resize(space_.operands());
   unrolling_bound.least.resize(space_.operands());
   CostVector total;
@@ -312,9 +353,16 @@ void UnrollingBounder::price(UnrollingBound& unrolling_bound) const {
         lower_bound.energy() = kInfinity;
         continue;
       }
-      for (const PricedLink& link : bypass.links)
-        lower_bound.add(unrolling_bound.lower_bound_of(space_, link));
-      if (o == 0) lower_bound.add(unrolling_bound.first_write_saving_of(bypass), -1).raise_to({});
+      for (const PricedLink& link : bypass.links) {
+        if (link.monotone) {
+          lower_bound.add(link.cost(measures.lower_bounds[link.shape], measures.outputs));
+        } else {
+          lower_bound.add(unrolling_bound.lower_bound_of(space_, link));
+        }
+      }
+      if (o == 0 && !reads_first_sums(space_.problem))
+        lower_bound.add(unrolling_bound.first_write_saving_of(bypass), -1);
+      if (o == 0) lower_bound.raise_to({});
       if (space_.by_transfer) lower_bound.add(bypass.freed, -1);
       unrolling_bound.least[o].lower_to(lower_bound);
     }

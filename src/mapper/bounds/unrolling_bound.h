@@ -47,6 +47,10 @@ class UnrollingBounder {
   void bound_node(const Measures& fixed, int depth, std::span<const double> lanes_left,
                   UnrollingBound& unrolling_bound) const;
 
+  // A weaker bound than that of bound_node(), for a tenth of the work. `fixed` lacks the last of
+  // the `depth` dimension groups, whose unrolling is `last`.
+  Score glance(const Measures& fixed, const Measures& last, int depth) const;
+
   // With every dimension group fixed, adds what depends on the unrolling as a whole.
   void settle(std::span<const NestLoop> unrolled, UnrollingBound& unrolling_bound) const;
   // Works out the lower bounds and the bound from the rest of the unrolling bound.

@@ -34,39 +34,83 @@ bool UnrollingTree::enter(int depth, int index) {
          uses_enough(space_, child.unrolling_bound.measures.lanes);
 }
 
-const UnrollingTree::Children& UnrollingTree::list_children(int depth) {
-  Children& children = nodes_[depth].children;
-  children.clear();
+// Of two unrollings that mirror one another, one is enough.
+int UnrollingTree::end_of_children(int depth) const {
   const int group = bounder_.order()[depth];
   std::ptrdiff_t end = std::ssize(space_.unrollings[group]);
-  // Of two unrollings that mirror one another, one is enough.
   if (const int twin = space_.twins[group]; twin >= 0)
     end = unrolling_[twin] - space_.unrollings[twin].data() + 1;
   space_.counted(Bound::symmetry, end < std::ssize(space_.unrollings[group]));
-  for (int i = 0; i < end; ++i) {
-    if (!enter(depth, i)) continue;
+  return static_cast<int>(end);
+}
+
+// Infinite where the child has more lanes than are left.
+Score UnrollingTree::glance(int depth, int index) const {
+  const GroupUnrolling& unrolling = space_.unrollings[bounder_.order()[depth]][index];
+  if (!Lanes::may_take(nodes_[depth].lanes, unrolling)) return {};
+  pruner_->tick();
+  return bounder_.glance(nodes_[depth].fixed, unrolling, depth + 1);
+}
+
+const UnrollingTree::Children& UnrollingTree::list_children(int depth) {
+  Children& children = nodes_[depth].children;
+  children.clear();
+  const bool may_prune = pruner_ != nullptr && pruner_->best() < kInfinity;
+  for (int i = 0, end = end_of_children(depth); i < end; ++i) {
+    if ((may_prune && pruner_->prunes(glance(depth, i))) || !enter(depth, i)) continue;
     const Score& bound = nodes_[depth + 1].unrolling_bound.bound;
     if (pruner_ == nullptr || !pruner_->prunes(bound)) children.emplace_back(bound, i);
+  }
+  std::ranges::sort(children);
+  return children;
+}
+
+// As list_children(), but with places among the node's known children. No later pass wants what
+// is worse than the best so far.
+void UnrollingTree::recall_children(int depth, KnownChild& node) {
+  if (!node.listed) {
+    const Cutoff cutoff({pruner_->best()}, 0, 0);
+    listed_.clear();
+    for (int i = 0, end = end_of_children(depth); i < end; ++i) {
+      const Score bound = glance(depth, i);
+      if (!cutoff.prunes({bound.first, 0})) listed_.push_back({bound, i});
+    }
+    node.children.assign(listed_.begin(), listed_.end());
+    node.listed = true;
+    known_bytes_ += listed_.size() * sizeof(KnownChild);
+  }
+  Children& children = nodes_[depth].children;
+  children.clear();
+  for (int i = 0; i < std::ssize(node.children); ++i) {
+    KnownChild& child = node.children[i];
+    if (child.glanced && !pruner_->prunes(child.bound)) {
+      child.bound = enter(depth, child.index) ? unrolling_bound(depth + 1).bound : Score{};
+      child.glanced = false;
+    }
+    if (!pruner_->prunes(child.bound)) children.emplace_back(child.bound, i);
   }
   std::ranges::sort(children);
   // The lower bounds of energy favour idle lanes, which have no copies to fill. Where costs go by
   // transfer, those lower bounds are loose, and the first answer is better sought among busy
   // arrays.
-  if (pruner_ != nullptr && space_.by_transfer && pruner_->pass().divisors &&
+  if (space_.by_transfer && pruner_->pass().divisors &&
       nodes_[depth].unrolling_bound.scorer.objective == Objective::energy) {
     std::ranges::stable_sort(children, {}, [](const auto& child) { return child.first.second; });
   }
-  return children;
 }
 
-std::vector<std::pair<Branch, Score>> UnrollingTree::split() {
+std::vector<std::pair<Branch, Score>> UnrollingTree::split(std::size_t wanted) {
   pruner_ = nullptr;
   std::vector<std::pair<Branch, Score>> branches(1);
-  for (int depth = 0; depth < std::ssize(unrolling_) && branches.size() < kTuning.branches_wanted;
-       ++depth) {
+  for (int depth = 0; depth < std::ssize(unrolling_) && branches.size() < wanted; ++depth) {
     std::vector<std::pair<Branch, Score>> longer;
     for (const auto& [branch, bound] : branches) {
-      for (int i = 0; i < depth; ++i) enter(i, branch[i]);
+      for (int i = 0; i < depth; ++i) fix(i, branch[i]);
+      // Where there is no choice, the next level's bound is as good.
+      if (depth + 1 < height() && space_.unrollings[bounder_.order()[depth]].size() == 1) {
+        if (fix(depth, 0)) longer.emplace_back(branch, bound).first.push_back(0);
+        continue;
+      }
       for (const auto& [score, index] : list_children(depth)) {
         longer.emplace_back(branch, score).first.push_back(index);
       }
@@ -95,19 +139,28 @@ void UnrollingTree::look_at(int depth) {
 }
 
 void UnrollingTree::search(const Branch& branch, Pruner& pruner) {
-  pruner_ = &pruner;
-  for (int depth = 0; depth < std::ssize(branch); ++depth) enter(depth, branch[depth]);
-  descend(static_cast<int>(branch.size()));
+  go_to(branch, pruner);
+  descend(static_cast<int>(branch.size()), known_[branch]);
 }
 
-void UnrollingTree::descend(int depth) {
+void UnrollingTree::descend(int depth, KnownChild& node) {
   if (!leaf_.any_survives(opened_from(depth), unrolling_bound(depth), *pruner_)) return;
   if (depth == height()) return leaf_.solve(unrolling_, unrolling_bound(depth), *pruner_);
-  for (const auto& [bound, index] : list_children(depth)) {
+  recall_children(depth, node);
+  for (const auto& [bound, place] : nodes_[depth].children) {
     if (pruner_->prunes(bound)) continue;
-    enter(depth, index);
-    descend(depth + 1);
+    enter(depth, node.children[place].index);
+    descend(depth + 1, node.children[place]);
   }
+  // No pass follows an exact one. Others forget from the bottom up, once there is much to keep.
+  if (pruner_->pass().exact() || known_bytes_ > kTuning.table_bytes_kept) forget(node);
+}
+
+void UnrollingTree::forget(KnownChild& node) {
+  for (KnownChild& child : node.children) forget(child);
+  known_bytes_ -= node.children.size() * sizeof(KnownChild);
+  node.children = std::vector<KnownChild>();
+  node.listed = false;
 }
 
 }  // namespace tilewright::mapper

@@ -2,6 +2,7 @@
 
 // The tree over unrollings. Each level fixes one dimension group's factors on all arrays at once.
 
+#include <map>
 #include <vector>
 
 #include "mapper/driver/leaf_search.h"
@@ -20,7 +21,7 @@ class UnrollingTree {
   UnrollingTree(const Space& space, const UnrollingBounder& bounder);
 
   // Enough subtrees to keep several threads busy, in the order of the search. With each, its bound.
-  std::vector<std::pair<Branch, Score>> split();
+  std::vector<std::pair<Branch, Score>> split(std::size_t wanted = kTuning.branches_wanted);
 
   // Depth first, with children in the order of their bounds. Throws Interrupted.
   void search(const Branch& branch, Pruner& pruner);
@@ -46,9 +47,22 @@ class UnrollingTree {
     Children children;
   };
 
+  // What the walk in depth has learnt of a node's child. Each pass meets the same nodes again.
+  struct KnownChild {
+    Score bound;
+    int index = 0;
+    bool glanced = true;  // Its bound is still that of UnrollingBounder::glance().
+    bool listed = false;
+    std::vector<KnownChild> children;  // By index, once listed.
+  };
+
   bool fix(int depth, int index);
+  int end_of_children(int depth) const;
+  Score glance(int depth, int index) const;
+  void recall_children(int depth, KnownChild& node);
+  void forget(KnownChild& node);
   LeafSearch::Unrolling opened_from(int depth);
-  void descend(int depth);
+  void descend(int depth, KnownChild& node);
 
   const Space& space_;
   const UnrollingBounder& bounder_;
@@ -57,6 +71,9 @@ class UnrollingTree {
   LeafSearch leaf_;
   std::vector<Node> nodes_;                       // Per depth.
   std::vector<const GroupUnrolling*> unrolling_;  // Per dimension group.
+  std::map<Branch, KnownChild> known_;
+  std::size_t known_bytes_ = 0;
+  std::vector<KnownChild> listed_;
 };
 
 }  // namespace tilewright::mapper
