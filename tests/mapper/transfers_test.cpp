@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
+#include "mapper/bounds/switches.h"
 #include "mapper/mapper.h"
+#include "mapper/tables/group_counter.h"
 #include "support/effort.h"
 #include "support/random_problem.h"
 
@@ -113,6 +115,103 @@ TEST(Transfers, TheBoundOnReuseCutsOffNoOptimum) {
     ++compared;
   }
   EXPECT_GT(compared, cases / 2);
+}
+
+// A square convolution, which has mirror images, on wide words that few lanes leave half empty.
+MapRequest with_wide_words(std::uint64_t seed) {
+  Random random(seed);
+  const Count side = random.between(2, 7);
+  const Count filter = random.between(1, 3);
+  const Count stride = random.between(1, 2);
+  const Count pad = random.percent(50) ? filter / 2 : 0;
+  const auto window = [&](int along, int across) {
+    return Index{{{along, stride}, {across}}, pad, (side - 1) * stride + filter - 2 * pad};
+  };
+  const Layer layer{.name = "convolution",
+                    .dimensions = {{"k", random.between(2, 12)},
+                                   {"c", random.between(1, 12)},
+                                   {"y", side},
+                                   {"x", side},
+                                   {"r", filter},
+                                   {"s", filter}},
+                    .operands = {{"O", Role::output, {{{{0}}}, {{{2}}}, {{{3}}}}},
+                                 {"W", Role::weight, {{{{0}}}, {{{1}}}, {{{4}}}, {{{5}}}}},
+                                 {"I", Role::input, {{{{1}}}, window(2, 4), window(3, 5)}}}};
+  const Architecture chip =
+      random_chip(random, {.most_memories = 3,
+                           .most_arrays = 2,
+                           .most_tile_elements = random.one_of<int>({8, 60, 2000}),
+                           .assumptions = false,
+                           .leakage = false});
+  MapRequest request{make_problem(layer, chip), {.bypass = false}};
+  for (Memory& memory : request.problem.memories) {
+    memory.width = random.one_of<int>({8, 24, 64, 256});
+    memory.assume = {
+        .keeps_overlap = false,
+        .multicast = random.one_of<Multicast>({Multicast::identical, Multicast::diagonal}),
+        .rounding = Rounding::transfer,
+        .whole_accesses = random.percent(50)};
+  }
+  ChipAssumptions& assume = request.problem.assume;
+  assume.first_accumulation_reads = true;
+  assume.timing = random.percent(50) ? TimingModel::ports : TimingModel::bandwidth;
+  for (bool* assumed :
+       {&assume.writes_final_sums, &assume.moves_padding, &assume.partial_sums_to_all,
+        &assume.compute_holds[Role::weight], &assume.compute_holds[Role::input]}) {
+    *assumed = random.percent(60);
+  }
+  return request;
+}
+
+TEST(Transfers, NeitherWordsNorTheSweepNorMirrorsCutOffAnOptimum) {
+  using mapper::Bound;
+  constexpr std::array kScreens{Bound::reuse, Bound::near_marks, Bound::symmetry};
+  mapper::BoundProbe with;
+  mapper::BoundProbe without;
+  for (const Bound bound : kScreens) without.off[static_cast<int>(bound)] = true;
+  for (int seed = 0, compared = 0; compared < at_effort(80); ++seed) {
+    const MapRequest request = with_wide_words(seed);
+    const auto probed = [&](mapper::BoundProbe& probe, std::int64_t nodes) {
+      Budget budget(std::nullopt, nodes * mapper::kTuning.budget_per_node, nullptr);
+      return map(
+          request,
+          {.objective = Objective::energy, .threads = 1, .budget = &budget, .probe = &probe});
+    };
+    const auto plain = probed(without, 300'000);
+    if (!plain || !plain->proven) continue;
+    const MappedLayer screened = probed(with, 30'000'000).value();
+    EXPECT_TRUE(screened.proven);
+    ++compared;
+    EXPECT_NEAR(screened.value, plain->value, 1e-11 * plain->value)
+        << "seed " << seed << describe(request.problem, plain->nest);
+  }
+  for (const Bound bound : kScreens) EXPECT_GT(with.prunes[static_cast<int>(bound)], 0);
+}
+
+TEST(Transfers, ClosedFormsOfRunsAreWhatTheModelCounts) {
+  int compared = 0;
+  for (int seed = 0; seed < at_effort(200); ++seed) {
+    MapRequest request = with_small_memories(seed);
+    if (seed % 2 == 0) request.problem.assume.timing = TimingModel::ports;
+    const mapper::Space space(request);
+    for (std::size_t s = 0; s < space.groups.size(); ++s) {
+      for (const mapper::GroupUnrolling& unrolling : space.unrollings[s]) {
+        mapper::GroupCounter counter(space, space.groups[s], unrolling.dimensions);
+        Random random(seed + compared);
+        mapper::Extents extents;
+        for (const mapper::DimensionUnrolling* own : unrolling.dimensions)
+          extents.push_back(random.between(1, static_cast<int>(own->trips)));
+        for (const mapper::LinkShape& shape : space.bypasses.shapes) {
+          if (!counter.runs_are_best(shape.link, extents)) continue;
+          ASSERT_EQ(counter.least(shape.link, extents),
+                    counts_of(counter.runs(shape.link, extents)))
+              << "seed " << seed << describe(request.problem);
+          ++compared;
+        }
+      }
+    }
+  }
+  EXPECT_GT(compared, 100);
 }
 
 }  // namespace

@@ -68,7 +68,7 @@ void CostToGo::reset(std::span<const double> free, bool loads) {
   if (!loads) {
     fitting_.clear();
     energies_.resize(stages_.size());
-    for (Energies& energies : energies_) energies.known = false;
+    for (Energies& energies : energies_) energies.stage = -1;
     return;
   }
   rows_.assign(lattice_.size(), -1);
@@ -102,11 +102,23 @@ int CostToGo::work_out(int point, int stage) {
   return known_[rows_[point] + stage] = static_cast<int>(vectors_.size()) - 1;
 }
 
+// Those in the stores that the whole tensors overfill. The others fit every point.
+CostToGo::Needs CostToGo::binding_needs(int stage) {
+  const Needs& all = stages_[stage].needs;
+  Needs binding;
+  for (const Need *first = all.begin(), *last = first; last != all.end(); ++last) {
+    if (!last->last) continue;
+    if (fits(lattice_.size() - 1, {first, last + 1}, free_)) first = last + 1;
+    for (; first <= last; ++first) binding.push_back(*first);
+  }
+  return binding;
+}
+
 // Counts through the points. After one that does not fit, it skips those that contain it.
-void CostToGo::list_fitting(int stage) {
+void CostToGo::list_fitting(const Needs& needs) {
   const int size = lattice_.size();
   for (int point = 0; point < size;) {
-    if (fits(point, stage, free_)) {
+    if (fits(point, needs, free_)) {
       fitting_.push_back(point++);
       continue;
     }
@@ -149,23 +161,37 @@ std::optional<double> CostToGo::energy_on_top(int stage) {
 
 void CostToGo::tabulate(int stage) {
   Energies& table = energies_[stage];
-  table.known = true;
+  table.stage = stage;
   table.by_point.clear();
   if (const std::optional<double> energy = energy_on_top(stage)) {
     table.everywhere = *energy;
     return;
   }
+  const Needs needs = binding_needs(stage);
+  // The width of the output's next tile is no matter where it fits either way.
+  if (const int slot = stages_[stage].steps.front().slot; stage % 2 == 1) {
+    const auto binds = [&](const Needs& own) {
+      return std::ranges::count(own, slot, &Need::slot) > 0;
+    };
+    if (!binds(needs) && !binds(binding_needs(stage - 1))) {
+      table.stage = energies_of(stage - 1).stage;
+      return;
+    }
+  }
   const std::size_t first = fitting_.size();
-  list_fitting(stage);
+  list_fitting(needs);
   const std::size_t end = fitting_.size();
   table.by_point.resize(lattice_.size(), kInfinity);
   double* energies = table.by_point.data();
   for (const Step step : stages_[stage].steps) {
+    std::array<const Energies*, 2> rests{};
     for (std::size_t i = first; i < end; ++i) {
       const int point = fitting_[i];
-      const Lattice::Price price = lattice_.energy_price(point, step.slot);
-      const double rest = energies_of(step.next[price.partial ? 1 : 0]).at(point);
-      energies[point] = std::min(energies[point], price.energy + rest);
+      const Lattice::Price& price = lattice_.energy_price(point, step.slot);
+      const double energy = price.energy;
+      const int width = price.partial ? 1 : 0;
+      if (rests[width] == nullptr) rests[width] = &energies_of(step.next[width]);
+      energies[point] = std::min(energies[point], energy + rests[width]->at(point));
     }
   }
   const std::span<const Lattice::Axis> axes = lattice_.axes();

@@ -27,9 +27,10 @@ class CostToGo {
     double weight = 0;  // Of one element.
     bool last = false;  // Of those in its store.
   };
+  using Needs = SmallVector<Need, 8>;
   struct Stage {
     SmallVector<Step, 3> steps;
-    SmallVector<Need, 8> needs;  // By store.
+    Needs needs;  // By store.
   };
 
   explicit CostToGo(Lattice& lattice) : lattice_(lattice) {}
@@ -47,9 +48,12 @@ class CostToGo {
 
   // Whether the marks still to come fit around a point, in so much room. Tiles only grow.
   bool fits(int point, int stage, std::span<const double> free) {
+    return fits(point, stages_[stage].needs, free);
+  }
+  bool fits(int point, std::span<const Need> needs, std::span<const double> free) {
     const double* footprints = lattice_.footprints(point);
     double needed = 0;
-    for (const Need& need : stages_[stage].needs) {
+    for (const Need& need : needs) {
       needed += footprints[need.column] * need.weight;
       // Written so that a forbidden tile of 0 bits, which is not a number, fails too.
       if (!(needed <= free[need.store])) return false;
@@ -85,19 +89,20 @@ class CostToGo {
 
   // Without them, a whole stage is.
   struct Energies {
-    bool known = false;
+    int stage = -1;  // Whose table serves, once that is known.
     double everywhere = 0;
     std::vector<double> by_point;  // Empty if that serves. Infinite where the marks do not fit.
 
     double at(int point) const { return by_point.empty() ? everywhere : by_point[point]; }
   };
   const Energies& energies_of(int stage) {
-    if (!energies_[stage].known) tabulate(stage);
-    return energies_[stage];
+    if (energies_[stage].stage < 0) tabulate(stage);
+    return energies_[energies_[stage].stage];
   }
   bool is_cheapest_on_top(int slot) const;
   std::optional<double> energy_on_top(int stage);
-  void list_fitting(int stage);
+  Needs binding_needs(int stage);
+  void list_fitting(const Needs& needs);
   void tabulate(int stage);
 
   Stage make_stage(int index, std::span<const int> radices) const;

@@ -97,6 +97,7 @@ bool LatticeSearch::complete(std::span<const int> bypasses) {
   if (!all_.plan(ends_, std::min(kTuning.most_lattice_points,
                                  kTuning.most_lattice_states / lattice_.size())))
     return false;
+  if (by_energy) nest_.pruner().tick(kTuning.work_of_entry * lattice_.slots());
   chain_scorer_.reset(bypasses);
   const bool screens = space_.uses(Bound::near_marks) &&
                        (nest_.pruner().best() < kInfinity || pass.cutoff < kInfinity);
@@ -293,8 +294,19 @@ void LatticeSearch::descend(const Place& place, const CostVector& sum) {
     return;
   const std::size_t first = children_.size();
   collect(place, sum, place.point, 0, 0);
-  std::sort(children_.begin() + static_cast<std::ptrdiff_t>(first), children_.end());
+  const auto from = [&](std::size_t i) {
+    return children_.begin() + static_cast<std::ptrdiff_t>(i);
+  };
+  if (first == children_.size()) return;
+  std::iter_swap(from(first), std::min_element(from(first), children_.end()));
   for (std::size_t i = first; i < children_.size(); ++i) {
+    // The best child mostly leaves few of the others to sort.
+    if (i == first + 1) {
+      const auto unwanted = [&](const Child& other) { return prunes(other.bound); };
+      children_.erase(std::remove_if(from(i), children_.end(), unwanted), children_.end());
+      std::sort(from(i), children_.end());
+      if (i == children_.size()) break;
+    }
     const Child child = children_[i];
     if (prunes(child.bound)) continue;
     // Without any answer yet, the work goes on.

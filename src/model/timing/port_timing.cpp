@@ -51,6 +51,11 @@ PortTimer::PortTimer(const Problem& problem)
     : cycles_per_step_(problem.compute.cycles),
       ideal_(ideal_cycles(problem)),
       lowest_tile_bits_(problem.layer.operands.size()) {
+  std::size_t ports = 0;
+  for (const Memory& memory : problem.memories) ports += memory.ports.size();
+  ports_.reserve(ports);
+  traits_.reserve(ports);
+  memories_.reserve(problem.memories.size());
   for (int o = 0; o < std::ssize(problem.layer.operands); ++o) {
     roles_.push_back(problem.layer.operands[o].role);
     tops_.push_back(problem.holders(o).front());
