@@ -1,6 +1,7 @@
 #include "mapper/driver/unrolling_tree.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace tilewright::mapper {
 
@@ -10,9 +11,28 @@ UnrollingTree::UnrollingTree(const Space& space, const UnrollingBounder& bounder
       lanes_(space),
       leaf_(space, bounder),
       nodes_(space.groups.size() + 1),
-      unrolling_(space.groups.size()) {
+      unrolling_(space.groups.size()),
+      ranks_(space.groups.size()) {
   nodes_[0].fixed = bounder.nothing_fixed();
   nodes_[0].lanes = lanes_.all_free();
+  for (int depth = 0; depth < height(); ++depth) rank_twins(depth);
+}
+
+// Any order of the unrollings would do. Where costs go by transfer, equal energies abound and the
+// first wins. So that is the order of the walk, which keeps the mirror image that it meets first.
+void UnrollingTree::rank_twins(int depth) {
+  const int group = bounder_.order()[depth];
+  std::vector<int>& ranks = ranks_[group];
+  if (space_.twins[group] >= 0) ranks = ranks_[space_.twins[group]];
+  if (space_.twins[group] >= 0 || std::ranges::count(space_.twins, group) == 0) return;
+  ranks.resize(space_.unrollings[group].size());
+  std::iota(ranks.rbegin(), ranks.rend(), static_cast<int>(ranks.size()));
+  if (!space_.by_transfer || ranks.size() == 1) return;
+  for (int above = 0; above < depth; ++above) {
+    if (!fix(above, 0)) return;
+  }
+  int rank = 0;
+  for (const auto& [bound, index] : list_children(depth)) ranks[index] = rank++;
 }
 
 bool UnrollingTree::fix(int depth, int index) {
@@ -35,13 +55,12 @@ bool UnrollingTree::enter(int depth, int index) {
 }
 
 // Of two unrollings that mirror one another, one is enough.
-int UnrollingTree::end_of_children(int depth) const {
+bool UnrollingTree::is_mirror_image(int depth, int index) const {
   const int group = bounder_.order()[depth];
-  std::ptrdiff_t end = std::ssize(space_.unrollings[group]);
-  if (const int twin = space_.twins[group]; twin >= 0)
-    end = unrolling_[twin] - space_.unrollings[twin].data() + 1;
-  space_.counted(Bound::symmetry, end < std::ssize(space_.unrollings[group]));
-  return static_cast<int>(end);
+  const int twin = space_.twins[group];
+  if (twin < 0) return false;
+  const std::ptrdiff_t other = unrolling_[twin] - space_.unrollings[twin].data();
+  return space_.counted(Bound::symmetry, ranks_[group][index] < ranks_[twin][other]);
 }
 
 // Infinite where the child has more lanes than are left.
@@ -56,7 +75,8 @@ const UnrollingTree::Children& UnrollingTree::list_children(int depth) {
   Children& children = nodes_[depth].children;
   children.clear();
   const bool may_prune = pruner_ != nullptr && pruner_->best() < kInfinity;
-  for (int i = 0, end = end_of_children(depth); i < end; ++i) {
+  for (int i = 0; i < std::ssize(space_.unrollings[bounder_.order()[depth]]); ++i) {
+    if (is_mirror_image(depth, i)) continue;
     if ((may_prune && pruner_->prunes(glance(depth, i))) || !enter(depth, i)) continue;
     const Score& bound = nodes_[depth + 1].unrolling_bound.bound;
     if (pruner_ == nullptr || !pruner_->prunes(bound)) children.emplace_back(bound, i);
@@ -71,7 +91,8 @@ void UnrollingTree::recall_children(int depth, KnownChild& node) {
   if (!node.listed) {
     const Cutoff cutoff({pruner_->best()}, 0, 0);
     listed_.clear();
-    for (int i = 0, end = end_of_children(depth); i < end; ++i) {
+    for (int i = 0; i < std::ssize(space_.unrollings[bounder_.order()[depth]]); ++i) {
+      if (is_mirror_image(depth, i)) continue;
       const Score bound = glance(depth, i);
       if (!cutoff.prunes({bound.first, 0})) listed_.push_back({bound, i});
     }

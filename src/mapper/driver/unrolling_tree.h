@@ -57,7 +57,8 @@ class UnrollingTree {
   };
 
   bool fix(int depth, int index);
-  int end_of_children(int depth) const;
+  void rank_twins(int depth);
+  bool is_mirror_image(int depth, int index) const;
   Score glance(int depth, int index) const;
   void recall_children(int depth, KnownChild& node);
   void forget(KnownChild& node);
@@ -71,6 +72,7 @@ class UnrollingTree {
   LeafSearch leaf_;
   std::vector<Node> nodes_;                       // Per depth.
   std::vector<const GroupUnrolling*> unrolling_;  // Per dimension group.
+  std::vector<std::vector<int>> ranks_;           // Per dimension group with a twin, and unrolling.
   std::map<Branch, KnownChild> known_;
   std::size_t known_bytes_ = 0;
   std::vector<KnownChild> listed_;

@@ -90,6 +90,7 @@ bool LatticeSearch::complete(std::span<const int> bypasses) {
   const Pass& pass = nest_.pruner().pass();
   scorer_ = nest_.scorer();
   const bool by_energy = scorer_.objective == Objective::energy && scorer_.leakage == 0;
+  // The sweep needs no loads, even where cycles break ties.
   timed_ = !by_energy;
   if (!applies() || !lattice_.reset(timed_)) return false;
   ends_.clear();
