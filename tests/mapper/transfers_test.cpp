@@ -3,6 +3,7 @@
 #include "mapper/bounds/switches.h"
 #include "mapper/mapper.h"
 #include "mapper/tables/group_counter.h"
+#include "square_convolution.h"
 #include "support/effort.h"
 #include "support/random_problem.h"
 
@@ -120,23 +121,7 @@ TEST(Transfers, TheBoundOnReuseCutsOffNoOptimum) {
 // A square convolution, which has mirror images, on wide words that few lanes leave half empty.
 MapRequest with_wide_words(std::uint64_t seed) {
   Random random(seed);
-  const Count side = random.between(2, 7);
-  const Count filter = random.between(1, 3);
-  const Count stride = random.between(1, 2);
-  const Count pad = random.percent(50) ? filter / 2 : 0;
-  const auto window = [&](int along, int across) {
-    return Index{{{along, stride}, {across}}, pad, (side - 1) * stride + filter - 2 * pad};
-  };
-  const Layer layer{.name = "convolution",
-                    .dimensions = {{"k", random.between(2, 12)},
-                                   {"c", random.between(1, 12)},
-                                   {"y", side},
-                                   {"x", side},
-                                   {"r", filter},
-                                   {"s", filter}},
-                    .operands = {{"O", Role::output, {{{{0}}}, {{{2}}}, {{{3}}}}},
-                                 {"W", Role::weight, {{{{0}}}, {{{1}}}, {{{4}}}, {{{5}}}}},
-                                 {"I", Role::input, {{{{1}}}, window(2, 4), window(3, 5)}}}};
+  const Layer layer = square_convolution(random, 8);
   const Architecture chip =
       random_chip(random, {.most_memories = 3,
                            .most_arrays = 2,
