@@ -7,6 +7,7 @@
 
 #include "io/job.h"
 #include "mapper/driver/unrolling_tree.h"
+#include "square_convolution.h"
 #include "support/effort.h"
 #include "support/random_problem.h"
 
@@ -59,26 +60,6 @@ void compare(int problems, std::uint64_t seed, Draw draw) {
     EXPECT_NEAR(own.second, plain->second, 1e-10 * plain->second);
     ++done;
   }
-}
-
-Layer square_convolution(Random& random) {
-  const Count side = random.between(1, 9);
-  const Count filter = random.one_of<Count>({1, 3, 3, 5});
-  const Count stride = random.between(1, 2);
-  const Count pad = random.percent(50) ? filter / 2 : 0;
-  const auto window = [&](int along, int across) {
-    return Index{{{along, stride}, {across}}, pad, (side - 1) * stride + filter - 2 * pad};
-  };
-  return {.name = "convolution",
-          .dimensions = {{"k", random.between(2, 24)},
-                         {"c", random.between(1, 24)},
-                         {"y", side},
-                         {"x", side},
-                         {"r", filter},
-                         {"s", filter}},
-          .operands = {{"O", Role::output, {{{{0}}}, {{{2}}}, {{{3}}}}},
-                       {"W", Role::weight, {{{{0}}}, {{{1}}}, {{{4}}}, {{{5}}}}},
-                       {"I", Role::input, {{{{1}}}, window(2, 4), window(3, 5)}}}};
 }
 
 // The levels and prices of a real chip, with a few lanes and little room.

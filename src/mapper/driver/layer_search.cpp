@@ -33,7 +33,9 @@ LayerSearch::LayerSearch(const MapRequest& request, const MapOptions& options, P
       space_(request, options, places),
       bounder_(checked(space_), options.objective) {
   idle_trees_.push_back(borrow_tree());
-  branches_ = idle_trees_.front()->split();
+  // Best first shares its work through the open list, and need not bound what it never opens.
+  branches_ = idle_trees_.front()->split(
+      space_.strategy.driver == Driver::best_first ? 2 : kTuning.branches_wanted);
   if (!branches_.empty()) lower_bound_ = branches_.front().second.first;
   stages_ = plan_stages(space_, options, lower_bound_);
   limits_.cutoff = options.cutoff * value_scale_;
@@ -146,7 +148,9 @@ void LayerSearch::advance(Budget& turn, std::function<void()> heartbeat, bool pr
   limits_.heartbeat = std::move(heartbeat);
   while (!finished()) {
     const Stage& stage = stages_[next_];
-    if (stage.opening && done_.empty() && !incumbent_.empty()) {
+    const bool met = stage.pass.tolerance > 0 && stage.pass.leaf_work == 0 &&
+                     lower_bound_ >= incumbent_.best().score.first / (1 + stage.pass.tolerance);
+    if ((stage.opening || met) && done_.empty() && !incumbent_.empty()) {
       ++next_;
       continue;
     }

@@ -48,8 +48,10 @@ bool follows_order(const Space& space) {
       if (!problem.arrangement_in(memory, o).multiples.empty()) return true;
     }
   }
-  return space.any_loop_counts || space.rules.even || !space.rules.loops.empty() ||
-         has_hops(problem);
+  // Rounded transfers treat all dimensions alike, but `ports` timing orders loops by them.
+  const bool ordered = space.timed_by_ports() && space.followed.size() > 1;
+  return ordered || space.pipelined || space.spills_to_gain || !space.rules.fullness.empty() ||
+         space.rules.even || !space.rules.loops.empty() || has_hops(problem);
 }
 
 std::vector<int> find_twins(const Space& space) {

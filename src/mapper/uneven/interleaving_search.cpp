@@ -20,7 +20,7 @@ struct Option : InterleavedGroup {
   }
 };
 
-void append(const std::vector<Bin>& bins, std::vector<Count>& shapes) {
+void append(std::span<const Bin> bins, std::vector<Count>& shapes) {
   shapes.push_back(std::ssize(bins));
   for (const Bin& bin : bins) shapes.insert(shapes.end(), {bin.elements, bin.transfers});
 }

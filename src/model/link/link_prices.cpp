@@ -75,9 +75,10 @@ CostVector LinkPricer::timed_by_ports(const Link& link, Direction direction,
     double transfers = 0;
     for (int o = 0; o < std::ssize(problem_.layer.operands); ++o) {
       const Role role = problem_.layer.operands[o].role;
-      const bool top = problem_.holders(o).front() == memory;
+      const auto is_top = [&] { return problem_.holders(o).front() == memory; };
       for (const Direction way : kDirections) {
-        if (port.carries[role][way] && one_way(role, way) && (!top || at_parent(way))) ++transfers;
+        if (port.carries[role][way] && one_way(role, way) && (at_parent(way) || !is_top()))
+          ++transfers;
       }
     }
     price.load(i) /= 1 + transfers / (port.bandwidth * problem_.compute.cycles);
