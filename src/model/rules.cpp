@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/named.h"
+#include "model/utilization.h"
 
 namespace tilewright {
 namespace {
@@ -121,6 +122,19 @@ void resolve_fullness(const Problem& problem, const Constraints& constraints,
   }
 }
 
+ResolvedRules resolve_as_given(const Problem& problem, const Constraints& constraints) {
+  ResolvedRules rules{.even = constraints.even, .divisors = constraints.divisors};
+  resolve_axes(problem, constraints, rules);
+  resolve_holds(problem, constraints, rules);
+  resolve_fullness(problem, constraints, rules);
+  for (auto loop = constraints.loops.rbegin(); loop != constraints.loops.rend(); ++loop) {
+    if (const std::optional<int> d = problem.layer.find_dimension(loop->dimension)) {
+      rules.loops.push_back({*d, {loop->least, loop->most}});
+    }
+  }
+  return rules;
+}
+
 }  // namespace
 
 void narrow(const Layer& layer, const FactorRule& rule, std::vector<FactorRange>& ranges) {
@@ -137,16 +151,8 @@ void narrow(const Layer& layer, const FactorRule& rule, std::vector<FactorRange>
 }
 
 ResolvedRules resolve_rules(const Problem& problem, const Constraints& constraints) {
-  ResolvedRules rules{.even = constraints.even, .divisors = constraints.divisors};
-  resolve_axes(problem, constraints, rules);
-  resolve_holds(problem, constraints, rules);
-  resolve_fullness(problem, constraints, rules);
-  for (auto loop = constraints.loops.rbegin(); loop != constraints.loops.rend(); ++loop) {
-    if (const std::optional<int> d = problem.layer.find_dimension(loop->dimension)) {
-      rules.loops.push_back({*d, {loop->least, loop->most}});
-    }
-  }
-  return rules;
+  if (!demands_utilization(constraints)) return resolve_as_given(problem, constraints);
+  return resolve_as_given(problem, without_unmeetable_utilization(problem, constraints));
 }
 
 }  // namespace tilewright

@@ -8,6 +8,7 @@
 #include "core/mapping/even_mapping.h"
 #include "core/workload/dimension_names.h"
 #include "model/traffic/capacity.h"
+#include "model/utilization.h"
 
 namespace tilewright {
 namespace {
@@ -19,7 +20,7 @@ using Names = std::vector<std::string>;
 class Auditor {
  public:
   Auditor(const Problem& problem, const Nest& nest, const Traffic& traffic,
-          const Constraints& constraints, LeastFactors least)
+          const Constraints& constraints, Minima least)
       : problem_(problem),
         nest_(nest),
         traffic_(traffic),
@@ -112,8 +113,8 @@ class Auditor {
         }
         factor = std::max(factor, own);
       }
-      const bool low = factor < rule.least &&
-                       (least_ == LeastFactors::strict || could_grow(rule.dimension, level));
+      const bool low =
+          factor < rule.least && (least_ == Minima::strict || could_grow(rule.dimension, level));
       if (!low && factor <= rule.most) continue;
       const std::string bound =
           low ? fmt::format("at least {}", rule.least) : fmt::format("at most {}", rule.most);
@@ -215,7 +216,7 @@ class Auditor {
   const Nest& nest_;
   const Traffic& traffic_;
   const Constraints& constraints_;
-  LeastFactors least_;
+  Minima least_;
   EvenMapping levels_;
   std::vector<Violation> found_;
 };
@@ -230,8 +231,14 @@ std::string_view name_of(Rule rule) {
 
 std::vector<Violation> violations_of(const Problem& problem, const Nest& nest,
                                      const Traffic& traffic, const Constraints& constraints,
-                                     LeastFactors least) {
-  return Auditor(problem, nest, traffic, constraints, least).audit();
+                                     Minima least) {
+  std::vector<Violation> found = Auditor(problem, nest, traffic, constraints, least).audit();
+  if (least == Minima::strict ||
+      std::ranges::count(found, Rule::utilization, &Violation::rule) == 0) {
+    return found;
+  }
+  const Constraints lowered = without_unmeetable_utilization(problem, constraints);
+  return Auditor(problem, nest, traffic, lowered, least).audit();
 }
 
 void require_valid(const Problem& problem, const Nest& nest, const Traffic& traffic,

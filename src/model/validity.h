@@ -25,14 +25,15 @@ struct Violation {
   std::string cause;
 };
 
-// Whether a least factor binds a layer that has no more to give. The mapper lowers it.
-enum class LeastFactors : std::uint8_t { lowered, strict };
+// Whether a least factor or utilisation binds a layer that has no more to give. The mapper lowers
+// it.
+enum class Minima : std::uint8_t { lowered, strict };
 
 // Every rule of a level that a mapping breaks. What only shapes a search (`even`, `divisors`,
 // `bypass` and pinned loops and marks) is no such rule.
 std::vector<Violation> violations_of(const Problem& problem, const Nest& nest,
                                      const Traffic& traffic, const Constraints& constraints,
-                                     LeastFactors least = LeastFactors::lowered);
+                                     Minima least = Minima::lowered);
 
 // Throws Infeasible, which lists them all.
 void require_valid(const Problem& problem, const Nest& nest, const Traffic& traffic,

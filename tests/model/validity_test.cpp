@@ -69,5 +69,32 @@ TEST(Validity, ChecksUseBypassAndDimensions) {
               ElementsAre("units pes", "utilization pes"));
 }
 
+// The whole layer has 32 elements and 32 points.
+TEST(Validity, DemandsNoUtilizationOfALayerTooSmallForIt) {
+  const Constraints half_full{.memories = {{.memory = "buffer", .least_utilization = 0.5}}};
+  EXPECT_THAT(broken(half_full, 64), ElementsAre("utilization buffer"));
+  EXPECT_THAT(broken(half_full, 65), IsEmpty());
+  const Constraints half_busy{.arrays = {{.array = "pes", .least_utilization = 0.5}}};
+  EXPECT_THAT(broken(half_busy, 24, 64), ElementsAre("utilization pes"));
+  EXPECT_THAT(broken(half_busy, 24, 65), IsEmpty());
+  EXPECT_THAT(
+      broken({.arrays = {{.array = "pes", .most_dimensions = 1, .least_utilization = 0.5}}}, 24, 9),
+      IsEmpty());
+}
+
+TEST(Validity, CountsOnlyDivisorsTowardsAUtilizationWhereTheyAreDemanded) {
+  Constraints rules{.arrays = {{.array = "pes", .least_utilization = 1}}};
+  EXPECT_THAT(broken(rules, 24, 3), ElementsAre("utilization pes"));
+  rules.divisors = true;
+  EXPECT_THAT(broken(rules, 24, 3), IsEmpty());
+}
+
+// Four lanes leave each buffer at most 14 elements.
+TEST(Validity, DemandsTheUpperOfTwoUtilizationsThatExcludeEachOther) {
+  EXPECT_THAT(broken({.arrays = {{.array = "pes", .least_utilization = 1}},
+                      .memories = {{.memory = "buffer", .least_utilization = 0.75}}}),
+              ElementsAre("utilization pes"));
+}
+
 }  // namespace
 }  // namespace tilewright

@@ -85,7 +85,7 @@ void compare_case(const Json& record, const Session& session, Check& check) {
   const Nest nest = factorflow_nest(record.at("mapping"), problem);
   const LayerCost cost = price_regardless(problem, nest, count_traffic(problem, nest));
   const std::vector<Violation> broken =
-      violations_of(problem, nest, cost.traffic, constraints, LeastFactors::strict);
+      violations_of(problem, nest, cost.traffic, constraints, Minima::strict);
   Json expected = expected_of(record);
   check.compare("valid", broken.empty(), expected.at("valid"));
   if (expected.contains("rule")) {

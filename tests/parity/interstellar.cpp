@@ -90,12 +90,13 @@ class Comparison {
     check_.compare(field + ".cost", pj, theirs.at("cost"), kTolerance);
   }
 
-  // What an axis may take limits its search alone.
+  // What an axis may take limits its search alone. It wants even a tiny layer to fill a memory.
   void compare_validity() {
     Constraints rules = task_.resource.chip.constraints;
     rules.arrays.clear();
     std::set<std::string> broken;
-    for (const Violation& violation : violations_of(problem_, nest_, cost_.traffic, rules)) {
+    for (const Violation& violation :
+         violations_of(problem_, nest_, cost_.traffic, rules, Minima::strict)) {
       const std::size_t level = level_of(violation.level);
       const bool underused = violation.rule == Rule::utilization;
       broken.insert(fmt::format("{}:{}", underused ? "underused" : name_of(violation.rule), level));
