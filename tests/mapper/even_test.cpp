@@ -6,8 +6,11 @@
 #include "brute_force.h"
 #include "core/mapping/even_mapping.h"
 #include "even_brute_force.h"
+#include "mapper/bounds/switches.h"
+#include "mapper/tuning.h"
 #include "model/figures.h"
 #include "model/traffic/traffic.h"
+#include "model/utilization.h"
 #include "model/validity.h"
 #include "support/effort.h"
 #include "support/random_problem.h"
@@ -200,6 +203,121 @@ TEST(Even, APinnedLoopHoldsAndLosesNothing) {
       if (in_time(nest).back() == std::pair{d, Count{2}}) keeper(request, bests)(nest);
     });
     expect_best(request, bests);
+    done += bests.front() ? 1 : 0;
+  }
+}
+
+// Brute force ends before the paths through the levels have much to do.
+TEST(Even, TheEnergyToGoChangesNoAnswer) {
+  constexpr auto kBound = static_cast<int>(mapper::Bound::energy_to_go);
+  int done = 0;
+  for (std::uint64_t seed = 5'000'000; done < at_effort(120) && !HasFailure(); ++seed) {
+    Random random(seed);
+    Layer layer =
+        random_layer(random, {.most_size = 24, .most_points = 30'000, .most_dimensions = 5});
+    Architecture chip = random_chip(random, {.most_memories = 4,
+                                             .most_arrays = 3,
+                                             .most_tile_elements = random.between(8, 200),
+                                             .assumptions = random.percent(50)});
+    if (random.percent(20)) add_random_effects(random, layer, chip);
+    MapRequest request{make_problem(layer, chip),
+                       {.even = true, .divisors = true, .bypass = random.percent(30)}};
+    request.problem.assume.reuse_across_levels = random.percent(50);
+    if (random.percent(50)) add_arrays_and_fullness(random, request);
+    for (const Memory& memory : request.problem.memories) {
+      if (random.percent(10))
+        request.constraints.memories.push_back(random_level_rule(random, layer, memory));
+    }
+    const auto map = [&](mapper::BoundProbe& probe) {
+      Budget budget(std::nullopt, 400'000 * mapper::kTuning.budget_per_node, nullptr);
+      return map_each({&request, 1}, {.objective = kMapObjectives[seed % 3],
+                                      .threads = 1,
+                                      .budget = &budget,
+                                      .probe = &probe})
+          .front();
+    };
+    mapper::BoundProbe probe;
+    const MapOutcome with = map(probe);
+    if (probe.prunes[kBound] == 0) continue;
+    probe.off[kBound] = true;
+    const MapOutcome without = map(probe);
+    if (without.status() != Status::proven || without.answer->cut_off) continue;
+    SCOPED_TRACE("seed " + std::to_string(seed) + "\n" + describe(request.problem));
+    ASSERT_NE(with.status(), Status::infeasible);
+    if (with.status() != Status::proven || with.answer->cut_off) continue;
+    EXPECT_EQ(describe(request.problem, with.answer->nest),
+              describe(request.problem, without.answer->nest));
+    ++done;
+  }
+}
+
+// On a chip like Interstellar's, a layer's sizes alone decide which rules it can meet.
+TEST(Even, ALeastUtilizationIsLiftedJustWhereNoMappingMeetsIt) {
+  std::array<int, 2> seen{};  // Layers that meet all, and others.
+  for (std::uint64_t seed = 6'000'000; std::ranges::min(seen) < at_effort(60) && !HasFailure();
+       ++seed) {
+    Random random(seed);
+    const Layer layer =
+        random_layer(random, {.most_size = 12, .most_points = 300, .most_dimensions = 3});
+    const auto memory = [](const std::string& name, Count bits) {
+      Memory own{.name = name, .size = bits, .width = 8};
+      own.holds.values.fill(true);
+      own.stored_bits.values.fill(8);
+      return own;
+    };
+    Architecture chip;
+    chip.levels = {memory("dram", kUnlimited), memory("buffer", Count{8} * random.between(16, 100)),
+                   Array{"rows", random.between(2, 6)},
+                   memory("pad", Count{8} * random.between(6, 16)), Compute{.name = "mac"}};
+    const MapRequest request{
+        make_problem(layer, chip),
+        {.even = true,
+         .divisors = true,
+         .bypass = false,
+         .arrays = {{.array = "rows", .most_dimensions = 2, .least_utilization = 0.6}},
+         .memories = {{.memory = "buffer", .least_utilization = 0.5},
+                      {.memory = "pad", .least_utilization = 0.5}}}};
+    if (!for_each_even_nest(request, 3000, {})) continue;
+    SCOPED_TRACE("seed " + std::to_string(seed) + "\n" + describe(request.problem));
+    bool meets_all = false;
+    for_each_even_nest(request, 3000, [&](const Nest& nest) {
+      meets_all =
+          meets_all || violations_of(request.problem, nest, count_traffic(request.problem, nest),
+                                     request.constraints, Minima::strict)
+                           .empty();
+    });
+    EXPECT_EQ(
+        without_unmeetable_utilization(request.problem, request.constraints) == request.constraints,
+        meets_all);
+    const MappedLayer found = map_layers({&request, 1}, {.threads = 1}).front();
+    EXPECT_TRUE(violations_of(request.problem, found.nest, found.cost.traffic, request.constraints)
+                    .empty());
+    ++seen[meets_all ? 0 : 1];
+  }
+}
+
+// Here most unrollings have others that differ only in the prices of their deliveries.
+TEST(Hops, AGridOfLikeAxesLosesNothing) {
+  int done = 0;
+  for (std::uint64_t seed = 7'000'000; done < at_effort(120) && !HasFailure(); ++seed) {
+    Random random(seed);
+    MapRequest request = random_request(random, random.percent(30));
+    Problem& problem = request.problem;
+    if (problem.arrays.size() != 2 || std::ranges::count(problem.arrays_above, 1) > 0) continue;
+    for (Array& array : problem.arrays) {
+      array.size = random.between(2, 6);
+      array.multicast = array.reduction = true;
+      array.interconnect = random.percent(80) ? Interconnect::neighbor : Interconnect::bus;
+      array.hop_pj = random.percent(80) ? 1 : 3;
+    }
+    const bool even = request.constraints.even = done % 3 != 0;
+    request.constraints.divisors = request.constraints.divisors || !even;
+    const auto for_each = even ? for_each_even_nest : for_each_nest;
+    if (!for_each(request, size_at_effort(2500), {})) continue;
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Bests bests;
+    for_each(request, size_at_effort(2500), keeper(request, bests));
+    expect_best(request, bests, even);
     done += bests.front() ? 1 : 0;
   }
 }

@@ -13,6 +13,11 @@ constexpr std::size_t kMostLayouts = 64;
 
 }  // namespace
 
+bool may_slide_in(const Space& space, const Link& link) {
+  return link.child != kComputeUnit && slides_windows(space.problem.memories[link.child]) &&
+         space.rules.holds[link.operand][link.child].may_slide;
+}
+
 LevelCounter::LevelCounter(const Space& space, const DimensionGroup& group,
                            std::span<const DimensionUnrolling* const> unrolling)
     : space_(space),

@@ -17,6 +17,9 @@ struct LeastCounts {
   bool exact = false;
 };
 
+// Whether the chip and the rules let a link's mark slide.
+bool may_slide_in(const Space& space, const Link& link);
+
 class LevelCounter {
  public:
   LevelCounter(const Space& space, const DimensionGroup& group,

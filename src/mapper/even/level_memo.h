@@ -36,6 +36,9 @@ struct Approach {
 class LevelMemo {
  public:
   using Key = std::vector<std::uint64_t>;
+  struct Hash {
+    std::size_t operator()(const Key& key) const;
+  };
 
   struct Entry {
     LevelBound to_go;  // What any completion adds to the cost so far.
@@ -50,9 +53,6 @@ class LevelMemo {
   void add(const Key& key, const LevelBound& to_go, const Approach* approach);
 
  private:
-  struct Hash {
-    std::size_t operator()(const Key& key) const;
-  };
   std::unordered_map<Key, Entry, Hash> entries_;
   std::size_t bytes_ = 0;
 };

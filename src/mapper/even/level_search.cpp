@@ -17,12 +17,33 @@ LevelBound bound_of(const LevelState& state) {
 LevelSearch::LevelSearch(const Space& space)
     : space_(space),
       nest_(space),
+      to_go_(space),
       any_order_(has_port_timing(space.problem)),
       keys_(space.problem.memories.size()),
       approaches_(space.problem.memories.size()) {
   for (int d = 0; d < space.dimensions(); ++d) {
     if (space.problem.layer.dimensions[d].sequential) sequential_ |= 1U << d;
   }
+}
+
+bool LevelSearch::admits(Unrolling unrolling, const UnrollingBound& unrolling_bound,
+                         std::span<const int> bypasses, const CostVector& lower_bound,
+                         Pruner& pruner) {
+  // Nothing can be added to an output's lower bound that may have been raised to 0.
+  if (std::ranges::count(unrolling, nullptr) > 0 ||
+      unrolling_bound.lower_bounds[0][bypasses[0]].energy() == 0) {
+    return true;
+  }
+  const std::optional<double> excess = to_go_.turn_to(unrolling, unrolling_bound, bypasses, pruner);
+  if (!excess) return true;
+  CostVector bound = lower_bound;
+  bound.energy() += *excess;
+  if (!space_.counted(Bound::energy_to_go,
+                      *excess == kInfinity || pruner.prunes(unrolling_bound.scorer.score(bound)))) {
+    return true;
+  }
+  to_go_.note_spared_search();
+  return false;
 }
 
 void LevelSearch::run(std::span<const int> bypasses, const CapacityExcess& excesses) {
@@ -32,7 +53,15 @@ void LevelSearch::run(std::span<const int> bypasses, const CapacityExcess& exces
   pinned_below_ = {0};
   std::vector<Count> trips(space_.dimensions());
   for (int d = 0; d < space_.dimensions(); ++d) trips[d] = nest_.trips(d);
-  if (!prunes(state)) pin(0, trips, state);
+  if (prunes(state)) return;
+  Pruner& pruner = nest_.pruner();
+  const std::optional<double> excess =
+      to_go_.turn_to(unrolling_, *unrolling_bound_, bypasses, pruner, nest_.opened(state));
+  bounded_ = excess.has_value();
+  if (excess && prunes(state, *excess)) return to_go_.note_spared_search();
+  const std::int64_t before = nodes_;
+  pin(0, trips, state);
+  to_go_.note_search((nodes_ - before) * kTuning.work_of_level_node);
 }
 
 // Chooses the factors of the pinned loops. Which levels own them is left to the search.
@@ -62,6 +91,21 @@ bool LevelSearch::prunes(const LevelBound& bound) {
 }
 
 bool LevelSearch::prunes(const LevelState& state) { return prunes(bound_of(state)); }
+
+// Both excesses are over the same lower bounds, so only the greater counts.
+bool LevelSearch::prunes(const LevelState& state, double excess) {
+  LevelBound bound = bound_of(state);
+  bound.cost.energy() = std::max(bound.cost.energy(), state.total.energy() + excess);
+  return space_.counted(Bound::energy_to_go, excess == kInfinity || prunes(bound));
+}
+
+bool LevelSearch::prunes_to_go(const LevelState& state, int level) {
+  if (!bounded_) return false;
+  std::array<Count, kMaxDimensions> trips;
+  for (int d = 0; d < space_.dimensions(); ++d) trips[d] = nest_.trips(d);
+  return prunes(state,
+                to_go_.excess(level, state.rising, nest_.opened(state), trips, nest_.pruner()));
+}
 
 // Every completion of a state lies beyond its frontier, whatever it cost to get there.
 void LevelSearch::visit(const LevelState& state, int level) {
@@ -231,13 +275,16 @@ void LevelSearch::add(LevelState state, const Turn& turn, int dimension, MarkSet
     state.spare |= 1U << dimension;
   }
   nest_.add_loop(turn.level, dimension, tile_step);
-  extend(state, turn);
+  if (!prunes_to_go(state, turn.level)) extend(state, turn);
   nest_.remove_loop();
 }
 
 void LevelSearch::end(LevelState state, int level) {
   if (!nest_.end_level(level, state) || prunes(state)) return;
-  if (level > 0) return visit(state, level - 1);
+  if (level > 0) {
+    if (!prunes_to_go(state, level - 1)) visit(state, level - 1);
+    return;
+  }
   frontier_.lower_to(bound_of(state));
   nodes_ += kTuning.nodes_worth_remembering;
   nest_.finish();

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "mapper/driver/mark_search.h"
+#include "mapper/even/energy_to_go.h"
 #include "mapper/even/partial_even_nest.h"
 
 namespace tilewright::mapper {
@@ -20,8 +21,14 @@ class LevelSearch final : public MarkSearch {
 
   bool set_unrolling(Unrolling unrolling, std::span<const NestLoop> unrolled,
                      const UnrollingBound& unrolling_bound, Pruner& pruner) override {
+    unrolling_ = unrolling;
+    unrolling_bound_ = &unrolling_bound;
     return nest_.set_unrolling(unrolling, unrolled, unrolling_bound, pruner);
   }
+
+  bool admits(Unrolling unrolling, const UnrollingBound& unrolling_bound,
+              std::span<const int> bypasses, const CostVector& lower_bound,
+              Pruner& pruner) override;
 
   void run(std::span<const int> bypasses, const CapacityExcess& excesses) override;
 
@@ -55,10 +62,16 @@ class LevelSearch final : public MarkSearch {
   void end(LevelState state, int level);
   bool prunes(const LevelState& state);
   bool prunes(const LevelBound& bound);
+  bool prunes(const LevelState& state, double excess);
+  bool prunes_to_go(const LevelState& state, int level);
 
   const Space& space_;
   PartialEvenNest nest_;
   LevelMemo memo_;
+  EnergyToGo to_go_;
+  bool bounded_ = false;  // The present run has that bound.
+  Unrolling unrolling_;
+  const UnrollingBound* unrolling_bound_ = nullptr;
   DimensionSet sequential_ = 0;
   bool any_order_ = false;
   std::vector<NestLoop> pinned_;  // Innermost first, without loops of 1.

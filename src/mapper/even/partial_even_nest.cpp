@@ -110,8 +110,7 @@ void PartialEvenNest::add_marks(int operand, const BypassChoice& bypass, LevelSt
     if (child != kComputeUnit) children_[child] |= only(index);
     if (slides_after_reuse(problem.memories[parent])) slides_after_rising_ |= only(index);
     if (!link.monotone) non_monotone_ |= only(index);
-    const bool slides = child != kComputeUnit && slides_windows(problem.memories[child]) &&
-                        space_.rules.holds[operand][child].may_slide;
+    const bool slides = may_slide_in(space_, link.link);
     for (const Index& axis : own.indices) {
       for (const Term& term : axis.terms) {
         moved_by_[term.dimension] |= only(index);
@@ -207,6 +206,16 @@ MarkSet PartialEvenNest::sliding(const LevelState& state, int level, int dimensi
   return slides;
 }
 
+std::span<const Counts> PartialEvenNest::opened(const LevelState& state) {
+  opened_.clear();
+  for (const Mark& mark : marks_) {
+    const bool rises = (state.rising & only(static_cast<int>(opened_.size()))) != 0;
+    opened_.push_back(rises ? mark.opened_counts
+                            : unrolling_bound_->measures.lower_bounds[mark.link->shape]);
+  }
+  return opened_;
+}
+
 void PartialEvenNest::add_loop(int level, int dimension, LevelTileStep& tile_step) {
   const Position& position = space_.positions[dimension];
   LevelTile*& tile = tiles_[position.group];
@@ -277,6 +286,7 @@ bool PartialEvenNest::open(MarkSet marks, LevelState& state) {
       counts *= settled ? tables_[s]->crossing(*tiles_[s], mark.number).counts
                         : tables_[s]->unrolling().lower_bounds[mark.link->shape];
     }
+    mark.opened_counts = counts;
     mark.opened = mark.link->lower_bound(counts, mark.context);
     reprice(mark, mark.opened - mark.lower_bound, state);
   }

@@ -13,10 +13,9 @@
 #include "mapper/bounds/unrolling_bound.h"
 #include "mapper/even/level_memo.h"
 #include "mapper/even/level_overhead.h"
+#include "mapper/even/level_paths.h"
 
 namespace tilewright::mapper {
-
-using MarkSet = std::uint64_t;
 
 // The part of a partial nest that a search copies, in place of undoing it.
 struct LevelState {
@@ -68,6 +67,8 @@ class PartialEvenNest {
     const Position& position = space_.positions[dimension];
     return tables_[position.group]->tile_steps(*tiles_[position.group], level, position.member);
   }
+  // Per mark: its least counts, which for a rising one are those of where it opened.
+  std::span<const Counts> opened(const LevelState& state);
   int loops() const { return static_cast<int>(loops_.size()); }
   void add_loop(int level, int dimension, LevelTileStep& tile_step);
   void remove_loop();
@@ -98,6 +99,7 @@ class PartialEvenNest {
     bool top = false;
     int pin = -1;  // It must be able to stand above exactly so many loops.
     CostVector opened;
+    Counts opened_counts;
     Counts counts;         // Once closed.
     bool charged = false;  // Its transfer overhead is known, which then replaces the next.
     CostVector least_overhead;
@@ -138,6 +140,7 @@ class PartialEvenNest {
   DimensionSet spare_ = 0;
 
   std::vector<Mark> marks_;
+  std::vector<Counts> opened_;
   std::vector<Holding> holdings_;  // By memory.
   std::vector<MarkSet> moved_by_;  // Per dimension.
   std::vector<MarkSet> windows_;

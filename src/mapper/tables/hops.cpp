@@ -12,25 +12,6 @@ bool has_hops(const Problem& problem) {
   });
 }
 
-std::vector<std::vector<NestLoop>> fold_orders(const Problem& problem,
-                                               const std::vector<NestLoop>& unrolled) {
-  std::vector<std::vector<NestLoop>> orders{unrolled};
-  for (std::ptrdiff_t first = 0, end = 0; first < std::ssize(unrolled); first = end) {
-    const int axis = unrolled[first].array;
-    while (end < std::ssize(unrolled) && unrolled[end].array == axis) ++end;
-    if (problem.arrays[axis].interconnect != Interconnect::neighbor) continue;
-    for (std::size_t i = 0, before = orders.size(); i < before; ++i) {
-      std::vector<NestLoop> order = orders[i];
-      while (std::ranges::next_permutation(order.begin() + first, order.begin() + end, {},
-                                           &NestLoop::dimension)
-                 .found) {
-        orders.push_back(order);
-      }
-    }
-  }
-  return orders;
-}
-
 // Partial sums on their way back down are left to the full score.
 void price_hops(const Space& space, std::span<const NestLoop> unrolled,
                 UnrollingBound& unrolling_bound) {

@@ -12,11 +12,6 @@ namespace tilewright::mapper {
 
 bool has_hops(const Problem& problem);
 
-// The unrolled loops in every order that matters: on an axis of neighbours, the inner loop decides
-// how far the outer one's elements travel.
-std::vector<std::vector<NestLoop>> fold_orders(const Problem& problem,
-                                               const std::vector<NestLoop>& unrolled);
-
 // Fills UnrollingBound::repriced.
 void price_hops(const Space& space, std::span<const NestLoop> unrolled,
                 UnrollingBound& unrolling_bound);
