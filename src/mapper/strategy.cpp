@@ -27,6 +27,7 @@ Strategy choose_strategy(const Space& space, const MapOptions& options) {
   bounds.use_if(Bound::near_marks, lattice);
   bounds.use_if(Bound::dominance, lattice);
   bounds.use_if(Bound::level_memo, even);
+  bounds.use_if(Bound::energy_to_go, even);
 
   // Best first needs a leaf that it can take up again, and a list of all bypass choices.
   const bool best_first = !space.by_transfer && !even && !hops &&

@@ -120,6 +120,7 @@ MapRequest request_for_switches(Random& random) {
   MapRequest request{make_problem(layer, chip)};
   request.constraints.bypass = !convolution && random.percent(30);
   request.constraints.even = kind == 2;
+  request.constraints.divisors = kind == 2 && random.percent(50);
   request.problem.assume.timing = TimingModel::bandwidth;
   for (Memory& memory : request.problem.memories) {
     if (kind == 1 && random.percent(50)) memory.assume.strided_traffic = StridedTile::box;

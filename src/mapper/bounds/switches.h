@@ -20,6 +20,7 @@ enum class Bound : std::uint8_t {
   near_marks,       // LatticeSearch::survives_near_marks()
   dominance,        // LatticeSearch::dominated()
   level_memo,       // LevelSearch::visit()
+  energy_to_go,     // even/energy_to_go.h
   count
 };
 inline constexpr int kBounds = static_cast<int>(Bound::count);

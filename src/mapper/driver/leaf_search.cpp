@@ -33,6 +33,7 @@ LeafSearch::LeafSearch(const Space& space, const UnrollingBounder& bounder)
       lookahead_(nest_),
       marks_(make_mark_search(nest_, lookahead_)),
       reuse_(space),
+      folds_(space),
       bypasses_(space.operands()) {}
 
 std::optional<CapacityExcess> LeafSearch::capacity_excess_of(const CostVector& lower_bound) {
@@ -84,8 +85,10 @@ bool LeafSearch::any_survives(Unrolling unrolling, const UnrollingBound& unrolli
   pruner_ = &pruner;
   return any_bypasses(0, fixed(), [&](const CostVector& lower_bound) {
     const std::optional<CapacityExcess> own = capacity_excess_of(lower_bound);
-    return own && reuse_.admits(unrolling, unrolling_bound, bypasses_, lower_bound + own->excess[0],
-                                pruner);
+    return own &&
+           reuse_.admits(unrolling, unrolling_bound, bypasses_, lower_bound + own->excess[0],
+                         pruner) &&
+           marks_->admits(unrolling, unrolling_bound, bypasses_, lower_bound, pruner);
   });
 }
 
@@ -147,7 +150,7 @@ bool LeafSearch::open(Unrolling unrolling, UnrollingBound& unrolling_bound, Prun
 void LeafSearch::solve(Unrolling unrolling, UnrollingBound& unrolling_bound, Pruner& pruner) {
   if (!open(unrolling, unrolling_bound, pruner)) return;
   if (!has_hops(space_.problem)) return solve_bypasses();
-  for (const std::vector<NestLoop>& order : fold_orders(space_.problem, unrolled_)) {
+  for (const std::vector<NestLoop>& order : folds_.orders(unrolling, unrolled_)) {
     pruner.tick(kTuning.work_of_hops);
     price_hops(space_, order, unrolling_bound);
     bounder_.price(unrolling_bound);

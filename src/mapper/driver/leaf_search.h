@@ -11,6 +11,7 @@
 #include "mapper/bounds/lookahead.h"
 #include "mapper/bounds/reuse_bound.h"
 #include "mapper/driver/mark_search.h"
+#include "mapper/tables/fold_choice.h"
 
 namespace tilewright::mapper {
 
@@ -71,6 +72,7 @@ class LeafSearch {
   Lookahead lookahead_;
   std::unique_ptr<MarkSearch> marks_;
   ReuseBound reuse_;
+  FoldChoice folds_;
   // These take a while to set up, so an easy search goes without.
   std::optional<PooledTiles> pooled_tiles_;
   std::optional<CapacityBound> capacity_bound_;

@@ -18,6 +18,14 @@ class MarkSearch {
   virtual bool set_unrolling(Unrolling unrolling, std::span<const NestLoop> unrolled,
                              const UnrollingBound& unrolling_bound, Pruner& pruner) = 0;
 
+  // Whether a bound of its own leaves these bypass choices wanted, at a node of the tree. Open
+  // dimension groups have null.
+  virtual bool admits(Unrolling /*unrolling*/, const UnrollingBound& /*unrolling_bound*/,
+                      std::span<const int> /*bypasses*/, const CostVector& /*lower_bound*/,
+                      Pruner& /*pruner*/) {
+    return true;
+  }
+
   // Offers the pruner every mapping with these bypass choices that the bounds cannot rule out.
   virtual void run(std::span<const int> bypasses, const CapacityExcess& excesses) = 0;
 };
