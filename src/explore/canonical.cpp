@@ -6,6 +6,7 @@
 #include "model/link/link_prices.h"
 #include "model/link/link_rules.h"
 #include "model/rules.h"
+#include "model/utilization.h"
 
 namespace tilewright::explore {
 namespace {
@@ -37,8 +38,7 @@ bool has_plain_arrays(const MapRequest& request) {
   const auto clustered = [](const Memory& memory) { return memory.clusters != kUnlimited; };
   return is_monotone(request) && !goes_by_transfer(problem) &&
          std::ranges::all_of(problem.arrays, unwired) &&
-         std::ranges::none_of(problem.memories, clustered) &&
-         std::ranges::none_of(request.constraints.arrays, &ArrayRule::least_utilization);
+         std::ranges::none_of(problem.memories, clustered);
 }
 
 void drop_idle_lanes(MapRequest& request, const ResolvedRules& rules) {
@@ -96,13 +96,13 @@ bool leaks(const Problem& problem) {
 }
 
 // Under `ports` timing a proof leaves the ties open. A pipeline's warm-up can vanish as a port
-// narrows, a rule on fullness refuses small tiles in a large memory, and a macro has its own
-// prices.
+// narrows, and a macro has its own prices. A least utilisation refuses small tiles in a large
+// memory, and is lifted from an array that the tiles of a small one cannot fill.
 bool is_monotone(const MapRequest& request) {
   const Problem& problem = request.problem;
   return !has_port_timing(problem) && std::ranges::none_of(problem.arrays, &Array::pipelined) &&
-         std::ranges::none_of(request.constraints.memories, &MemoryRule::least_utilization) &&
-         !problem.compute.in_memory && follows_all_ports(problem);
+         !demands_utilization(request.constraints) && !problem.compute.in_memory &&
+         follows_all_ports(problem);
 }
 
 MapRequest canonical(MapRequest request) {

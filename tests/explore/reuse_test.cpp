@@ -269,5 +269,24 @@ TEST_F(Reuse, AnOptimumRulesOutADearerOrSlowerDesignWithNoSearch) {
   }
 }
 
+TEST_F(Reuse, AMemoryTooSmallToFillAnArrayInheritsNoBoundFromALargerOne) {
+  save("chip.yaml", R"(levels:
+  - {memory: dram, read_pj: 1, write_pj: 1}
+  - {memory: sram, size: 64 B, read_pj: 0, write_pj: 0}
+  - {array: rows, size: 4, least_utilization: 1}
+  - {memory: regs, size: 64 B, read_pj: 0, write_pj: 10}
+  - {compute: mac, pj: 1}
+constraints: {even: true, divisors: true, bypass: false})");
+  const std::string network =
+      save("net.yaml", R"(layers: [{name: a, einsum: "O[k] += W[k] * I[]", sizes: {k: 4}}])");
+  const std::string space = save("space.yaml", R"(arch: chip.yaml
+objective: energy
+vary: {sram: [{sram.size: 64 B, sram.area_mm2: 1}, {sram.size: 6 B, sram.area_mm2: 2}]})");
+  const Study study = load_study({{network}}, space, {}, notices);
+  const ExploreResult all = explore_study(study, {.threads = 1, .skip = false}, notices);
+  ASSERT_EQ(all.front.size(), 2);
+  EXPECT_EQ(expect_as(all, study, {.threads = 1}), 0);
+}
+
 }  // namespace
 }  // namespace tilewright::explore
