@@ -53,7 +53,7 @@ void LevelSearch::run(std::span<const int> bypasses, const CapacityExcess& exces
   pinned_below_ = {0};
   std::vector<Count> trips(space_.dimensions());
   for (int d = 0; d < space_.dimensions(); ++d) trips[d] = nest_.trips(d);
-  if (prunes(state)) return;
+  if (!nest_.tensors_fit(state) || prunes(state)) return;
   Pruner& pruner = nest_.pruner();
   const std::optional<double> excess =
       to_go_.turn_to(unrolling_, *unrolling_bound_, bypasses, pruner, nest_.opened(state));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "core/mapping/even_mapping.h"
 #include "mapper/space/admission.h"
@@ -235,6 +236,19 @@ double PartialEvenNest::elements(const Holding& holding) const {
   double footprint = 1;
   for (const LevelTile* tile : tiles_) footprint *= tile->footprints[holding.shape];
   return footprint;
+}
+
+bool PartialEvenNest::tensors_fit(const LevelState& state) const {
+  int memory = -1;
+  double used = 0;
+  for (const Holding& holding : holdings_) {
+    if (holding.shape >= 0) continue;
+    if (std::exchange(memory, holding.memory) != holding.memory) used = 0;
+    const bool partial = (state.partial & only(holding.below)) != 0;
+    used += holding.whole * (partial ? holding.weights[1] : holding.least_weight);
+    if (used > space_.capacities[memory]) return false;
+  }
+  return true;
 }
 
 bool PartialEvenNest::fits(int level, int dimension, LevelTileStep& tile_step) const {

@@ -48,6 +48,8 @@ class PartialEvenNest {
                      Pruner& pruner);
   // The state below every loop. `capacity_excess` is the first level's.
   LevelState start(std::span<const int> bypasses, const CostVector& capacity_excess);
+  // Whether the top memories hold their tensors, at the widths that are known by now.
+  bool tensors_fit(const LevelState& state) const;
 
   Pruner& pruner() const { return *pruner_; }
   bool prunes(const LevelBound& bound) const;
