@@ -15,6 +15,7 @@
 //   uneven/       places marks from the inside out, on a PartialNest
 //   lattice/      the same with a table of the cost to go, where costs go by transfer
 //   even/         fills the levels of an even mapping
+//   anneal/       offers best first a good answer early
 //   tables/       each dimension group's factor of a tile and of a link, counted by the model
 //   bounds/       lower bounds beyond the sum of each link's least cost
 //

@@ -1,9 +1,25 @@
 #include "mapper/strategy.h"
 
+#include <algorithm>
+
 #include "mapper/space/unrollings.h"
 #include "mapper/tables/hops.h"
 
 namespace tilewright::mapper {
+namespace {
+
+// Whether a window's cost follows from how many tiles it has, and no rule places a mark.
+bool only_tiles_count(const Space& space) {
+  const auto boxes = [](const Memory& memory) {
+    return transfers_boxes(memory) || stores_boxes(memory);
+  };
+  return !space.any_loop_counts && space.bypasses.overheads == 0 &&
+         space.problem.arrangements.empty() && space.constraints.marks.empty() &&
+         space.in_two_windows == 0 && space.windowed[0] == 0 && !moves_padding(space.problem) &&
+         std::ranges::none_of(space.problem.memories, boxes);
+}
+
+}  // namespace
 
 Strategy choose_strategy(const Space& space, const MapOptions& options) {
   const bool even = space.rules.even;
@@ -19,6 +35,8 @@ Strategy choose_strategy(const Space& space, const MapOptions& options) {
   bounds.use_if(Bound::capacity, true);
   bounds.use_if(Bound::lookahead, !even && three_operands);
   bounds.use_if(Bound::halos, !even && three_operands && !space.by_transfer);
+  bounds.use_if(Bound::joint, bounds.uses(Bound::lookahead) && !space.by_transfer);
+  bounds.use_if(Bound::open_windows, bounds.uses(Bound::lookahead) && only_tiles_count(space));
   bounds.use_if(Bound::reuse, !even && !pinned && space.by_transfer);
   bounds.use_if(Bound::transfer_starts, !even);
   bounds.use_if(Bound::transfer_gaps, !even);
@@ -35,8 +53,11 @@ Strategy choose_strategy(const Space& space, const MapOptions& options) {
   const Leaf uneven = bounds.uses(Bound::cost_to_go) ? Leaf::lattice : Leaf::chains;
   // Pinned loops keep the search off the lattice, where a fixed amount of work achieves little.
   const bool fixed_effort = !options.time_limit && options.budget == nullptr && !pinned;
+  // The annealer knows no rule on loops and marks, and would seldom fill a memory by chance.
+  const bool anneals =
+      best_first && !pinned && space.constraints.marks.empty() && space.rules.fullness.empty();
   return {best_first ? Driver::best_first : Driver::depth_first, even ? Leaf::levels : uneven,
-          bounds, fixed_effort};
+          bounds, anneals, fixed_effort};
 }
 
 }  // namespace tilewright::mapper

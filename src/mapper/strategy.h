@@ -19,6 +19,7 @@ struct Strategy {
   Driver driver = Driver::depth_first;
   Leaf leaf = Leaf::chains;
   BoundSwitches bounds;
+  bool anneals = false;       // Best first gets its early answers so, and otherwise by plunges.
   bool fixed_effort = false;  // Under `ports` timing: it ends after a fixed amount of work.
 };
 

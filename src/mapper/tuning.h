@@ -26,10 +26,16 @@ struct Tuning {
   int work_of_entry = 6;
   int work_of_timing = 40;
   int work_of_level_node = 3;
+  int work_of_plan = 20;
+  int work_of_joint_bound = 15;
+  int work_of_round = 2;  // Of its program.
 
   // Both drivers.
   std::size_t branches_wanted = 16;         // Subtrees for the threads to share.
   double most_listed_bypasses = 4096;       // Choices for all operands together.
+  double most_kept_bypasses = 100;          // Summed over the operands. More are first sampled.
+  double budget_per_bypass = 20'000;        // What listing one of those costs.
+  double listings_per_turn = 8;             // A turn that affords fewer stays with the sample.
   std::int64_t work_of_long_leaf = 10'000;  // Then a leaf asks for better bounds.
 
   std::int64_t long_window = 256;  // Its dimension has too many places to meet the best soon.
@@ -44,14 +50,45 @@ struct Tuning {
   std::int64_t work_of_open_node = 20'000;
   std::int64_t work_of_try = 400;
   std::int64_t work_of_dive = 3000;
-  std::int64_t work_of_first_climb = 60'000;
-  double plunge_share = 0.15;  // Of all work.
-  double dive_share = 0.05;    // Of all work.
+  std::int64_t work_of_climb = 60'000;  // Then it gives way, and goes on later.
+  double plunge_share = 0.15;           // Of all work.
+  double dive_share = 0.05;             // Of all work.
   std::size_t most_open_bytes = std::size_t{16}
                                 << 20;  // Beyond it, each node is searched to its end.
   std::size_t open_nodes_to_share = 8;
 
-  // The bounds.
+  // The annealer.
+  std::int64_t work_before_annealing = 20'000;
+  double gap_worth_annealing = 0.02;
+  int tries_of_first_run = 1500;
+  int tries_of_run = 6000;
+  int tries_per_walker = 750;
+  int early_runs = 6;
+  double early_pause = 0.2;  // Between runs, over the work of one.
+  double late_pause = 12;
+  double first_heat = 0.03;  // A step that costs this share more is taken one time in e.
+  double last_heat = 0.002;
+  std::int64_t work_of_polish = 10'000;
+
+  // The joint bound. Margins are shares of a rank.
+  std::int64_t work_before_joint = 60'000;
+  double joint_margin = 0.05;  // Above the leaves, a node that is closer to the best goes without.
+  double least_joint_gain = 0.001;
+  double joint_step = 0.05;  // How far above the lowest rank it looks.
+  double joint_tolerance = 0.003;
+  int most_joint_rounds = 2000;  // Then it settles for less.
+  int most_rounds = 30;          // Of one program.
+  int most_splits = 6;           // Inside one another.
+  int most_narrowings = 3;
+
+  // Gates.
+  std::int64_t work_before_gates = 30'000;
+  int early_trials = 16;
+  int calls_per_early_trial = 3;
+  int calls_per_trial = 61;
+  double trial_share = 0.1;  // Of all work.
+
+  // The other bounds.
   std::int64_t front_first_try = 2000;  // Work before a front is first sought.
   std::int64_t front_patience = 4;      // It may take so many times the search's work.
   std::int64_t front_wait = 50;

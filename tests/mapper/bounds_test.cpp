@@ -52,7 +52,11 @@ void compare(int problems, std::uint64_t seed, Draw draw) {
     const std::optional<Score> plain = walk_by_lower_bounds(request, options);
     if (!plain) continue;
     SCOPED_TRACE("seed " + std::to_string(seed) + "\n" + describe(request.problem));
-    const MappedLayer found = map_layers({&request, 1}, options).front();
+    BoundProbe probe;
+    probe.eager = seed % 3 != 0;
+    MapOptions probed = options;
+    probed.probe = &probe;
+    const MappedLayer found = map_layers({&request, 1}, probed).front();
     const Score own =
         score_of(options.objective, found.cost.energy.total_pj, found.cost.timing.cycles);
     EXPECT_TRUE(found.proven);
@@ -139,6 +143,7 @@ TEST(Bounds, EachPrunesAndNoneChangesAnOptimum) {
     const MapRequest request = request_for_switches(random);
     const Objective objective = kMapObjectives[seed % 3];
     const auto map = [&](BoundProbe& probe) {
+      probe.eager = seed % 2 == 1;
       Budget budget(std::nullopt, kMostWork * kTuning.budget_per_node, nullptr);
       return map_each({&request, 1},
                       {.objective = objective, .threads = 1, .budget = &budget, .probe = &probe})

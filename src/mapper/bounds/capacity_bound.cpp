@@ -9,7 +9,7 @@ namespace {
 
 // Each level may spend its head start on fronts, and then its share of what the search does.
 constexpr std::array<double, kCapacityLevels> kHeadStarts{100'000, 20'000};
-constexpr std::array<double, kCapacityLevels> kShares{1, 0.25};
+constexpr std::array<double, kCapacityLevels> kShares{0.6, 0.15};
 
 double round_up_to_power(double count) {
   constexpr std::uint64_t kFraction = (std::uint64_t{1} << 52) - 1;

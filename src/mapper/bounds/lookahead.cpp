@@ -9,6 +9,7 @@ namespace tilewright::mapper {
 namespace {
 
 constexpr int kAnyMemory = kMaxMemories;
+constexpr double kProhibitive = 1e30;  // A price that no mapping pays; sums of it stay finite.
 
 // In Spans, of the operand `lower` in the tile of `upper`; less one.
 int side_of(int upper, int lower) { return (lower + 2 - upper) % 3; }
@@ -67,6 +68,29 @@ Counts Lookahead::per_trip(const Slot& slot, bool& fractional) const {
   return counts;
 }
 
+// Whether this is the output's highest mark, and its top memory has no room for partial sums. A
+// trip left in a reduction above the mark would make that memory hold them.
+bool Lookahead::cannot_spill(const Slot& slot) const {
+  const Measures& measures = nest_.unrolling_bound().measures;
+  if (!slot.top || slot.operand != 0 || measures.top_footprints[0] == 0 ||
+      slot.link->widths(measures.lower_bounds[slot.link->shape], measures.outputs) == 2) {
+    return false;
+  }
+  const int top = slot.link->link.parent;
+  const auto store =
+      static_cast<int>(std::ranges::find(nest_.stores(), top) - nest_.stores().begin());
+  double needed =
+      measures.top_footprints[0] * (footprint_per_element(space_.problem, top, 0, true) -
+                                    least_footprint_per_element(space_.problem, top, 0, false));
+  for (int o = 1; o < space_.operands(); ++o) {
+    for (int i = nest_.next_slot(o); i < nest_.end_slot(o); ++i) {
+      const Slot& other = nest_.slot(i);
+      if (other.store == store) needed += other.weight * measures.footprints[other.link->footprint];
+    }
+  }
+  return needed > nest_.free(store) * (1 + 1e-9);
+}
+
 void Lookahead::prepare(std::span<const double> lanes_left) {
   lanes_left_ = lanes_left;
   useful_ = space_.uses(Bound::lookahead);
@@ -82,6 +106,7 @@ void Lookahead::prepare(std::span<const double> lanes_left) {
     if (!slot.link->movable()) continue;
     bool fractional = false;
     const Counts counts = per_trip(slot, fractional);
+    const bool sealed = cannot_spill(slot);
     // An output with trips left moves partial sums. Prices are as in
     // PricedLink::non_monotone_bound().
     const LinkPrice& price = slot.link->price[slot.link->output ? 2 : 0];
@@ -94,6 +119,7 @@ void Lookahead::prepare(std::span<const double> lanes_left) {
           std::max(0.0, arrival) * counts.arrivals,
           std::min(0.0, update) * slot.context.points - slot.lower_bound.values[c],
           slot.link->output, fractional};
+      if (sealed) rises_[n * slots + i].per_trip = kProhibitive;
     }
   }
 }
@@ -127,7 +153,7 @@ double Lookahead::window_traffic(const Slot& slot, double share) const {
   Halos::Powers least = still;  // With one dimension group sliding.
   for (std::uint32_t left = window_groups_; left != 0; left &= left - 1) {
     const int group = std::countr_zero(left);
-    const Halos::Least& own = halos_->least(group, nest_.tile(group));
+    const Halos::Least& own = halos_->least(group, tile_of(slot, group));
     for (std::size_t p = 0; p < still.size(); ++p) {
       const double factor = own.in_footprint_of[slot.operand][p];
       if (slides) least[p] = std::min(least[p] * factor, still[p] * own.sliding[p]);
@@ -138,11 +164,13 @@ double Lookahead::window_traffic(const Slot& slot, double share) const {
 }
 
 // With the halos that its own room leaves.
-Lookahead::Rise Lookahead::rise_of(const Mark& mark, const Rise* rises) const {
+Lookahead::Rise Lookahead::rise_of(const Mark& mark, const Rise* rises,
+                                   double window_traffic) const {
   Rise rise = rises[mark.slot];
   if (nest_.slot(mark.slot).operand != window_operand_) return rise;
-  rise.per_trip *= std::max(1.0, mark.window_traffic * windows_[mark.slot].per_down);
-  rise.per_copy *= std::max(1.0, mark.window_traffic * windows_[mark.slot].per_arrival);
+  window_traffic = std::max(window_traffic, mark.window_traffic);
+  rise.per_trip *= std::max(1.0, window_traffic * windows_[mark.slot].per_down);
+  rise.per_copy *= std::max(1.0, window_traffic * windows_[mark.slot].per_arrival);
   return rise;
 }
 
@@ -186,7 +214,7 @@ void Lookahead::measure(const Slot& slot, Mark& mark) const {
                         : 1 + side_of(slot.operand, window_operand_);
   std::array<double, 2> beside{1, 1};
   for (int s = 0; s < std::ssize(space_.groups); ++s) {
-    const Spans& own = nest_.table(s).spans(nest_.tile(s), slot.link->footprint);
+    const Spans& own = nest_.table(s).spans(tile_of(slot, s), slot.link->footprint);
     const int kind = has(nest_.open_groups(), s) ? 1 : 0;
     for (std::size_t i = 0; i < own.size(); ++i) products[kind][i] *= own[i];
     if (!has(window_groups_, s)) beside[kind] *= own[whole];
@@ -204,6 +232,25 @@ void Lookahead::measure(const Slot& slot, Mark& mark) const {
                              : std::max(open[0], beside[1] / lanes);
 }
 
+// As in measure().
+Spans Lookahead::beside_windows(const Mark& mark) const {
+  const Slot& slot = nest_.slot(mark.slot);
+  if (window_operand_ < 0 || slot.link->link.child == kComputeUnit) return {};
+  std::array<Spans, 2> products{{{1, 1, 1, 1}, {1, 1, 1, 1}}};
+  for (int s = 0; s < std::ssize(space_.groups); ++s) {
+    if (has(window_groups_, s)) continue;
+    const Spans& own = nest_.table(s).spans(nest_.tile(s), slot.link->footprint);
+    for (std::size_t i = 0; i < own.size(); ++i)
+      products[has(nest_.open_groups(), s) ? 1 : 0][i] *= own[i];
+  }
+  auto& [beside, open] = products;
+  const double lanes = lanes_apart(kAnyMemory, slot.link->link.child);
+  const double least = (window_groups_ & nest_.open_groups()) != 0 ? 0 : open[0];
+  for (std::size_t i = 0; i < open.size(); ++i)
+    beside[i] *= std::max(least, open[i] / lanes) * mark.each / windows_[mark.slot].lanes;
+  return beside;
+}
+
 // False when they do not fit.
 bool Lookahead::list_marks(const Slot* first) {
   spare_.resize(nest_.stores().size());
@@ -217,7 +264,7 @@ bool Lookahead::list_marks(const Slot* first) {
       measure(slot, mark);
       mark.slot = i;
       mark.store = slot.store;
-      mark.taken = mark.needs[0] * slot.weight;
+      mark.taken = mark.needs[0] * weight_of(slot);
       if (!((spare_[slot.store] -= mark.taken) >= -1e-9 * nest_.free(slot.store))) return false;
       if (&slot != first) ++left_[o];
     }
@@ -233,7 +280,7 @@ bool Lookahead::is_squeezed() {
     for (int n = 0; n < left_[o]; ++n) {
       Mark& mark = marks_[o][n];
       const Slot& slot = nest_.slot(mark.slot);
-      double each = slot.weight;
+      double each = weight_of(slot);
       mark.limit = std::max(0.0, spare_[mark.store]) + mark.taken;
       if (o == 0 && slot.link->weights[1] > each) {
         const double finals = most_final(mark.slot);
@@ -242,6 +289,7 @@ bool Lookahead::is_squeezed() {
           each = slot.link->weights[1];
         }
       }
+      mark.each = each;
       for (double& need : mark.needs) need *= each;
       mark.most_of_both = mark.needs[3] / std::max(mark.limit, 1e-9);
       for (int side = 0; side < 2; ++side) {
@@ -268,9 +316,6 @@ bool Lookahead::is_squeezed() {
 }
 
 Lookahead::Sums Lookahead::least_over_orders(const Rise* rises) {
-  // Of each mark, below so many marks of the next operand and of the one after.
-  std::array<std::array<std::array<std::array<double, kMostMarks + 1>, 2>, kMostMarks>, kOperands>
-      excess;
   std::array<std::array<Sums, kMostMarks>, kOperands> counted;
   for (int o = 0; o < kOperands; ++o) {
     for (int n = 0; n < left_[o]; ++n) {
@@ -282,7 +327,7 @@ Lookahead::Sums Lookahead::least_over_orders(const Rise* rises) {
       for (int step = 0; step < 2; ++step) {
         const int upper = (o + 1 + step) % kOperands;
         double copies = 1;
-        excess[o][n][step][0] = rise.at(1, 1);
+        excess_[o][n][step][0] = rise.at(1, 1);
         for (int m = 0; m < left_[upper]; ++m) {
           const Mark& above = marks_[upper][m];
           const double trips = above.trips[1 - step].whole;
@@ -292,10 +337,10 @@ Lookahead::Sums Lookahead::least_over_orders(const Rise* rises) {
             copies = std::max(
                 copies, above.unpooled[1 - step] / lanes_apart(slot.link->link.child, memory));
           }
-          excess[o][n][step][m + 1] = rise.at(trips, copies);
+          excess_[o][n][step][m + 1] = rise.at(trips, copies);
           if (o != window_operand_) continue;
           const double traffic = above.window_traffic;
-          excess[o][n][step][m + 1] = std::max(
+          excess_[o][n][step][m + 1] = std::max(
               0.0,
               std::max(rise.per_trip * trips, bare.per_trip * traffic * windows.per_down) +
                   std::max(rise.per_copy * copies, bare.per_copy * traffic * windows.per_arrival) +
@@ -316,9 +361,7 @@ Lookahead::Sums Lookahead::least_over_orders(const Rise* rises) {
 #pragma GCC unroll 3
         for (int o = 0; o < kOperands; ++o) {
           if (rest[o] == 0) continue;
-          const auto& below = excess[o][rest[o] - 1];
-          const double own =
-              std::max(below[0][rest[(o + 1) % kOperands]], below[1][rest[(o + 2) % kOperands]]);
+          const double own = excess_below(o, rest);
           const Sums& share = counted[o][rest[o] - 1];
           const Sums& above = best_[state - stride[o]];
           best = {std::min(best.all, above.all + own),
@@ -330,6 +373,21 @@ Lookahead::Sums Lookahead::least_over_orders(const Rise* rises) {
     }
   }
   return best_.back();
+}
+
+void Lookahead::turn_to(const CostVector& weights) {
+  const std::size_t slots = rises_.size() / space_.followed.size();
+  turned_to_.assign(slots, {});
+  for (std::size_t n = 0; n < space_.followed.size(); ++n) {
+    const double weight = weights.values[space_.followed[n]];
+    for (std::size_t i = 0; weight > 0 && i < slots; ++i) {
+      const Rise& own = rises_[n * slots + i];
+      Rise& sum = turned_to_[i];
+      sum = {sum.per_trip + weight * own.per_trip, sum.per_copy + weight * own.per_copy,
+             sum.base + weight * own.base, own.output, own.fractional};
+    }
+  }
+  least_over_orders(turned_to_.data());
 }
 
 // Of each operand's mark so far below its top one.
@@ -386,7 +444,15 @@ double Lookahead::least_jointly(const Rise* rises, int depth) const {
   return least * (1 - 1e-9);
 }
 
-std::optional<CostVector> Lookahead::bound(const Slot* first, const Counts& counts) {
+std::optional<CostVector> Lookahead::bound(const Slot* first, const Counts& counts,
+                                           const Sweep& sweep) {
+  squeezed_ = false;
+  first_ = first;
+  widened_ =
+      first != nullptr && !first->top && first->link->widths(counts, first->context.outputs) == 2
+          ? first + 1
+          : nullptr;
+  sweep_ = sweep;
   CostVector placed = nest_.total();
   std::array<CostVector, kCapacityLevels> capacity_excess{nest_.capacity_excess(0),
                                                           nest_.capacity_excess(1)};
@@ -402,6 +468,9 @@ std::optional<CostVector> Lookahead::bound(const Slot* first, const Counts& coun
   nest_.pruner().tick(kTuning.work_of_lookahead);
   if (space_.counted(Bound::lookahead, !list_marks(first))) return std::nullopt;
   if (nest_.prunes(bound) || !is_squeezed()) return bound;
+  squeezed_ = true;
+  placed_ = placed;
+  in_levels_ = capacity_excess[0] + capacity_excess[1];
   bool tops_in_second = false;
   for (int o = 0; o < kOperands; ++o) {
     tops_in_second =

@@ -20,10 +20,11 @@ std::shared_ptr<const OpenChoices> BestFirst::all_choices(const Space& space) {
   return std::make_shared<const OpenChoices>(std::move(choices));
 }
 
-// An easy search ends before it would pay.
+// On plunges or on dives. An easy search ends before they would pay.
 bool BestFirst::may_spend(std::int64_t spent, double share) const {
-  return static_cast<double>(spent) <
-         share * static_cast<double>(pruner_.work() - kTuning.work_of_open_node);
+  return !space_.strategy.anneals &&
+         static_cast<double>(spent) <
+             share * static_cast<double>(pruner_.work() - kTuning.work_of_open_node);
 }
 
 bool BestFirst::advance() {
@@ -87,7 +88,7 @@ bool BestFirst::waits(double rank) const {
 void BestFirst::defer(OpenChoices choices, Climb climb) {
   const double rank = choices.front().rank;
   deferred_.push_back(
-      {rank, branch_, std::make_shared<const OpenChoices>(std::move(choices)), climb});
+      {rank, branch_, std::make_shared<const OpenChoices>(std::move(choices)), std::move(climb)});
 }
 
 const std::vector<int>& BestFirst::bypasses_of(const OpenChoice& choice) {
@@ -108,6 +109,33 @@ void BestFirst::choose(const OpenChoice& choice) {
   pruner_.stand_at(place_);
 }
 
+// The joint bound is dear, and loose while two dimension groups are open.
+bool BestFirst::wants_joint_bound(const OpenChoice& choice) const {
+  const int depth = static_cast<int>(branch_.size());
+  if (choice.joint_depth == depth) return false;
+  if (space_.eager()) return true;
+  if (depth + 1 < tree_.height() || pruner_.layer_work() < kTuning.work_before_joint) return false;
+  return depth == tree_.height() || !pruner_.prunes_rank(choice.rank * (1 + kTuning.joint_margin));
+}
+
+// False when the choice is not wanted. A lower cutoff is quicker to prove, so far from the best
+// mapping the rank rises by steps.
+bool BestFirst::rank_jointly(OpenChoice& choice) {
+  const double step = band_ * (1 + kTuning.joint_step);
+  const bool steps = !pruner_.prunes_rank(step * (1 + kTuning.first_climb_step));
+  Pass pass = pass_;
+  if (steps) pass.cutoff = step;
+  choose(choice);
+  pruner_.aim(pass);
+  const std::optional<double> rank =
+      leaf_.rank_jointly(choice.rank * (1 + kTuning.least_joint_gain));
+  pruner_.aim(pass_);
+  pruner_.stand_at(branch_);
+  if (rank) choice.joint_depth = static_cast<int>(branch_.size());
+  choice.rank = std::max(choice.rank, rank.value_or(step));
+  return rank || steps;
+}
+
 // Raises the ranks of the choices that are next in turn, and drops those that are not wanted.
 OpenChoices BestFirst::sift(const OpenChoices& choices, double rank) {
   tree_.look_at(static_cast<int>(branch_.size()));
@@ -122,6 +150,7 @@ OpenChoices BestFirst::sift(const OpenChoices& choices, double rank) {
       pruner_.stand_at(branch_);
       if (!own) continue;
       choice.rank = std::max(choice.rank, *own);
+      if (choice.rank <= enough && wants_joint_bound(choice) && !rank_jointly(choice)) continue;
       least = std::min(least, choice.rank);
     } else if (pruner_.prunes_rank(choice.rank)) {
       break;
@@ -176,7 +205,7 @@ void BestFirst::open_leaf(const OpenChoices& choices) {
     if (leaf_.search(kTuning.work_of_try)) continue;
     if (pruner_.best() == kInfinity) dive(kInfinity, kTuning.work_of_dive);
     if (plunged || pruner_.work() < kTuning.work_of_open_node) dive_ever_higher(choice->rank);
-    const Climb first{kTuning.first_climb_step, kTuning.work_of_first_climb};
+    const Climb first{kTuning.first_climb_step};
     waits(choice->rank) ? defer({*choice}, first) : deepen(*choice, first);
   }
 }
@@ -206,28 +235,33 @@ void BestFirst::deepen(OpenChoice choice, Climb climb) {
   double& rank = choice.rank;
   while (const std::optional<double> least = leaf_.assess()) {
     rank = std::max(rank, *least);
-    if (rank > band_ && !hurries()) return defer({choice}, climb);
-    const bool last = climb.step > kTuning.last_climb_step || rank == 0 ||
-                      pruner_.prunes_rank(rank * (1 + kTuning.climb_growth * climb.step));
-    const std::int64_t start = pruner_.work();
-    if (!last && may_spend(on_dives_, kTuning.dive_share)) {
-      dive(rank * (1 + kTuning.climb_growth * climb.step), 2 * kTuning.work_of_dive);
-      on_dives_ += pruner_.work() - start;
+    if (rank > band_ && !hurries()) return defer({choice}, std::move(climb));
+    if (climb.cutoff == 0) {
+      const double next = rank * (1 + kTuning.climb_growth * climb.step);
+      const bool last =
+          climb.step > kTuning.last_climb_step || rank == 0 || pruner_.prunes_rank(next);
+      climb.cutoff = last ? kInfinity : rank * (1 + climb.step);
+      if (!last && may_spend(on_dives_, kTuning.dive_share)) {
+        const std::int64_t start = pruner_.work();
+        dive(next, 2 * kTuning.work_of_dive);
+        on_dives_ += pruner_.work() - start;
+      }
     }
+    const std::int64_t start = pruner_.work();
     Pass pass = pass_;
-    if (!last) pass.cutoff = rank * (1 + climb.step);
+    pass.cutoff = climb.cutoff;
     pruner_.aim(pass);
-    const bool whole = !leaf_.assess() || leaf_.search(climb.work);
+    const bool whole = !leaf_.assess() ||
+                       leaf_.search(std::max(kTuning.work_of_climb, climb.work / 4), climb.from);
     pruner_.aim(pass_);
-    if (!whole) return defer({choice}, {climb.step, 4 * climb.work, climb.spent});
-    if (last || pruner_.prunes_rank(pass.cutoff)) return;
-    rank = pass.cutoff;
-    const std::int64_t work = pruner_.work() - start;
+    climb.work += pruner_.work() - start;
+    if (!whole) return defer({choice}, std::move(climb));
+    if (climb.cutoff == kInfinity || pruner_.prunes_rank(climb.cutoff)) return;
+    rank = std::max(rank, climb.cutoff);
     // Each climb repeats the one before, so their work must grow.
-    if (work < std::max(4 * kTuning.work_of_try, kTuning.climb_growth * climb.spent))
-      climb.step *= kTuning.climb_growth;
-    climb.work = std::max(climb.work, 8 * work);
-    climb.spent = work;
+    const bool quick =
+        climb.work < std::max(4 * kTuning.work_of_try, kTuning.climb_growth * climb.spent);
+    climb = {quick ? climb.step * kTuning.climb_growth : climb.step, climb.work};
   }
 }
 

@@ -5,8 +5,8 @@
 // a queue, and a long leaf is searched under one cutoff after another. The head of the queue bounds
 // the whole space at any moment.
 //
-// That alone finds good mappings late. So a share of the work plunges from the queue to a leaf,
-// and dives there: it tries only factors that divide.
+// That alone finds good mappings late, so an annealer offers some. Where it cannot, a share of the
+// work plunges from the queue to a leaf, and dives there: it tries only factors that divide.
 
 #include "mapper/driver/open_list.h"
 
@@ -32,6 +32,8 @@ class BestFirst {
   void defer(OpenChoices choices, Climb climb = {});
   const std::vector<int>& bypasses_of(const OpenChoice& choice);
   void choose(const OpenChoice& choice);
+  bool wants_joint_bound(const OpenChoice& choice) const;
+  bool rank_jointly(OpenChoice& choice);
   OpenChoices sift(const OpenChoices& choices, double rank);
   void descend(const OpenChoices& inherited, double rank);
   void branch_out(OpenChoices choices);

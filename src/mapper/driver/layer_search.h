@@ -1,54 +1,35 @@
 #pragma once
 
-#include <memory>
-#include <mutex>
-#include <vector>
+// The search for one layer. It can be interrupted and taken up again.
+//
+// A deep hierarchy has so many bypass choices that listing them takes longer than a layer may get,
+// and more memory than all layers can keep. There, a sample of the choices is searched first. The
+// whole space gets the turns that can pay for its lists, and only it can prove an answer.
 
-#include "mapper/driver/best_first.h"
-#include "mapper/driver/stages.h"
+#include <memory>
+
+#include "mapper/driver/space_search.h"
 
 namespace tilewright::mapper {
 
-// The search for one layer, as a series of passes. It can be interrupted and taken up again.
 class LayerSearch {
  public:
   // Throws Infeasible when the constraints contradict one another.
-  LayerSearch(const MapRequest& request, const MapOptions& options, Places places = Places::all);
+  LayerSearch(const MapRequest& request, const MapOptions& options);
 
-  // Works until it has finished, or its turn is over. When `pressed`, it puts a first answer and a
-  // small gap before the proof.
-  void advance(Budget& turn, std::function<void()> heartbeat, bool pressed);
-  bool finished() const { return next_ == stages_.size(); }
-  bool can_wait() const { return !finished() && stages_[next_].waits; }
-
-  // Throws Infeasible, with the reason, when no mapping was found.
+  // As SpaceSearch's.
+  void advance(Budget& turn, const std::function<void()>& heartbeat, bool pressed);
+  bool finished() const { return whole_ != nullptr && whole_->finished(); }
+  bool can_wait() const { return whole_ != nullptr && whole_->can_wait(); }
   MappedLayer result() const;
 
  private:
-  void try_usual_places(Budget& turn, bool pressed);
-  bool run(const Stage& stage);
-  bool run_best_first(const Stage& stage);
-  std::unique_ptr<UnrollingTree> borrow_tree();
-
   const MapRequest& request_;
   const MapOptions& options_;
-  double value_scale_;  // A score over the value that it stands for.
-  Space space_;
-  UnrollingBounder bounder_;
-  Incumbent incumbent_;
-  std::vector<std::pair<Branch, Score>> branches_;
-  std::vector<char> done_;     // Per branch, in the present stage.
-  std::vector<char> settled_;  // Per branch: an exact pass has been through it.
-  int settled_version_ = -1;   // Of the incumbent, when an exact pass last ended.
-  OpenList open_list_;
-  std::vector<Stage> stages_;
-  std::size_t next_ = 0;
-  double lower_bound_ = 0;
-  bool exhausted_ = false;  // A pass has been through the whole space.
-  bool owes_usual_places_ = false;
-  PassLimits limits_;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<UnrollingTree>> idle_trees_;
+  BypassCount count_;
+  std::unique_ptr<SpaceSearch> sample_;  // It keeps the best answer while there is no `whole_`.
+  std::unique_ptr<SpaceSearch> whole_;
+  double lower_bound_ = 0;  // What holds of the whole space without it.
 };
 
 }  // namespace tilewright::mapper

@@ -31,6 +31,7 @@ LeafSearch::LeafSearch(const Space& space, const UnrollingBounder& bounder)
       tables_(space),
       nest_(space, tables_),
       lookahead_(nest_),
+      joint_(nest_, lookahead_),
       marks_(make_mark_search(nest_, lookahead_)),
       reuse_(space),
       folds_(space),
@@ -38,7 +39,8 @@ LeafSearch::LeafSearch(const Space& space, const UnrollingBounder& bounder)
 
 std::optional<CapacityExcess> LeafSearch::capacity_excess_of(const CostVector& lower_bound) {
   if (!capacity_bound_) {
-    if (pruner_->layer_work() < work_before_pooling(space_.problem.layer)) return CapacityExcess{};
+    if (!space_.eager() && pruner_->layer_work() < work_before_pooling(space_.problem.layer))
+      return CapacityExcess{};
     capacity_bound_.emplace(space_, pooled_tiles_.emplace(space_));
     if (space_.uses(Bound::halos)) lookahead_.count_halos(halos_.emplace(space_, *pooled_tiles_));
   }
@@ -138,6 +140,17 @@ std::optional<double> LeafSearch::preview(double enough) {
   return wanted ? std::optional{rank} : std::nullopt;
 }
 
+std::optional<double> LeafSearch::rank_jointly(double least) {
+  if (!looks_ahead_ || !space_.uses(Bound::joint)) return 0;
+  nest_.lay_out(bypasses_, *excesses_);
+  lookahead_.prepare(lanes_left_);
+  const std::optional<CostVector> bound = lookahead_.bound();
+  if (!bound || nest_.prunes(*bound)) return std::nullopt;
+  const Score score = joint_.raise(*bound, least);
+  if (space_.counted(Bound::joint, pruner_->prunes(score))) return std::nullopt;
+  return pruner_->rank(score);
+}
+
 bool LeafSearch::open(Unrolling unrolling, UnrollingBound& unrolling_bound, Pruner& pruner) {
   unrolling_bound_ = &unrolling_bound;
   pruner_ = &pruner;
@@ -201,15 +214,28 @@ std::optional<double> LeafSearch::assess() {
   return excesses_ ? std::optional{rank_of(lower_bound_, *excesses_)} : std::nullopt;
 }
 
-// A leaf that takes long pays for fronts that were not worth finding at its start. So it asks again
-// now and then, and starts over if its bound has risen.
 bool LeafSearch::search(std::int64_t most_work) {
+  Bookmark start;
+  return search(most_work, start);
+}
+
+bool LeafSearch::complete(std::int64_t most_work) {
+  pruner_->remind(most_work, [this] { pruner_->give_up(); });
+  ChainSearch(nest_, lookahead_).complete();
+  pruner_->remind(0, {});
+  return !pruner_->resume();
+}
+
+// A leaf that takes long pays for fronts that were not worth finding at its start. So it asks again
+// now and then, and goes on under the bound if that has risen.
+bool LeafSearch::search(std::int64_t most_work, Bookmark& from) {
   const std::int64_t start = pruner_->work();
   std::int64_t patience = kTuning.work_of_long_leaf;
   const auto watch = [&](const auto& self) -> void {
     const std::int64_t left = most_work - (pruner_->work() - start);
-    if (left <= patience) return pruner_->remind(left, [this] { pruner_->give_up(); });
-    pruner_->remind(patience, [&] {
+    pruner_->remind(std::min(left, patience), [&, ends = left <= patience] {
+      from = marks_->bookmark();
+      if (ends) return pruner_->give_up();
       const double before = rank_of(lower_bound_, *excesses_);
       patience *= 2;
       if (assess().value_or(kInfinity) > before) throw BetterBound{};
@@ -220,7 +246,7 @@ bool LeafSearch::search(std::int64_t most_work) {
     try {
       // A lattice has tables of its own, and gives way after a fixed amount of work.
       if (!space_.by_transfer) watch(watch);
-      marks_->run(bypasses_, *excesses_);
+      marks_->resume(bypasses_, *excesses_, from);
       break;
     } catch (const BetterBound&) {
       continue;

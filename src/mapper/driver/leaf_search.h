@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "mapper/bounds/capacity_bound.h"
-#include "mapper/bounds/lookahead.h"
+#include "mapper/bounds/joint_bound.h"
 #include "mapper/bounds/reuse_bound.h"
 #include "mapper/driver/mark_search.h"
 #include "mapper/tables/fold_choice.h"
@@ -35,6 +35,10 @@ class LeafSearch {
   // Empty when it is not wanted.
   std::optional<double> preview(double enough);
 
+  // The same by the joint bound, after a preview() that was not above `enough`. It gives up on
+  // a rank below `least`.
+  std::optional<double> rank_jointly(double least);
+
   // Searches the whole leaf.
   void solve(Unrolling unrolling, UnrollingBound& unrolling_bound, Pruner& pruner);
 
@@ -47,6 +51,12 @@ class LeafSearch {
   std::optional<double> assess();
   // Once it has been assessed. A long search assesses it again. False when the work ran out.
   bool search(std::int64_t most_work = kUnlimited);
+  // The same from a bookmark, which it moves on.
+  bool search(std::int64_t most_work, Bookmark& from);
+
+  // Searches above what a caller has built on the partial nest. False when the work ran out.
+  bool complete(std::int64_t most_work);
+  PartialNest& nest() { return nest_; }
 
  private:
   struct RankedBypass {
@@ -70,6 +80,7 @@ class LeafSearch {
   PartialNest nest_;
   std::optional<Halos> halos_;  // Set up with pooled_tiles_.
   Lookahead lookahead_;
+  JointBound joint_;
   std::unique_ptr<MarkSearch> marks_;
   ReuseBound reuse_;
   FoldChoice folds_;

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "mapper/bounds/capacity_bound.h"
+#include "mapper/uneven/trail.h"
 
 namespace tilewright::mapper {
 
@@ -28,6 +29,14 @@ class MarkSearch {
 
   // Offers the pruner every mapping with these bypass choices that the bounds cannot rule out.
   virtual void run(std::span<const int> bypasses, const CapacityExcess& excesses) = 0;
+
+  // During a run: how far it has come. A search that keeps no trail starts over.
+  virtual Bookmark bookmark() const { return {}; }
+  // As run(), without what lies before the bookmark of a run under no lower cutoff.
+  virtual void resume(std::span<const int> bypasses, const CapacityExcess& excesses,
+                      const Bookmark& /*from*/) {
+    run(bypasses, excesses);
+  }
 };
 
 }  // namespace tilewright::mapper

@@ -15,6 +15,7 @@ namespace tilewright::mapper {
 struct OpenChoice {
   double rank = 0;
   int bypasses = 0;
+  int joint_depth = -1;  // Of the node at which its rank last had the joint bound.
   auto operator<=>(const OpenChoice&) const = default;
 };
 using OpenChoices = std::vector<OpenChoice>;  // Ascending.
@@ -22,8 +23,11 @@ using OpenChoices = std::vector<OpenChoice>;  // Ascending.
 // How one choice in a leaf is to be searched next.
 struct Climb {
   double step = 0;         // How far its cutoff lies above its rank.
-  std::int64_t work = 0;   // After so much it gives way.
   std::int64_t spent = 0;  // Under the cutoff before.
+  // Of a search that has given way, and goes on from there.
+  double cutoff = 0;
+  std::int64_t work = 0;
+  Bookmark from;
 };
 
 // A part of the space that is still to be searched: some choices under a branch.
@@ -34,7 +38,7 @@ struct OpenNode {
   Climb climb;
   std::size_t bytes = 0;  // Roughly, with its share of the choices.
 
-  bool begun() const { return climb.work > 0; }
+  bool begun() const { return climb.step > 0; }
 };
 
 // The open nodes of one layer, shared among threads.

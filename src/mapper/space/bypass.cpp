@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/mapping/arrangement.h"
 
@@ -10,6 +11,7 @@ namespace tilewright::mapper {
 namespace {
 
 constexpr int kMaxOptionalMemories = 10;
+constexpr int kLongestInterval = 4;  // Between the memories of a sampled choice.
 
 class BypassBuilder {
  public:
@@ -162,6 +164,22 @@ std::vector<std::vector<int>> choices_of(const Problem& problem, const ResolvedR
   return choices;
 }
 
+// A choice's index has a bit for each optional memory, which is set where that is bypassed.
+std::vector<std::vector<int>> sample_of(std::vector<std::vector<int>> choices) {
+  const std::size_t all = choices.size() - 1;
+  std::set<std::size_t> indices{all};
+  for (int interval = 1; interval <= kLongestInterval; ++interval) {
+    for (int first = 0; first < interval; ++first) {
+      std::size_t kept = 0;
+      for (int m = first; m < kMaxOptionalMemories; m += interval) kept |= std::size_t{1} << m;
+      indices.insert(all & ~kept);
+    }
+  }
+  std::vector<std::vector<int>> sample;
+  for (const std::size_t index : indices) sample.push_back(std::move(choices[index]));
+  return sample;
+}
+
 }  // namespace
 
 double BypassChoice::never_freed(std::span<const Counts> lower_bounds, double outputs) const {
@@ -197,7 +215,7 @@ DimensionSet counted_in_full(const Problem& problem, int operand) {
   return set;
 }
 
-BypassChoices list_bypasses(const Problem& problem, const ResolvedRules& rules) {
+BypassChoices list_bypasses(const Problem& problem, const ResolvedRules& rules, bool samples) {
   BypassChoices bypasses{.ports = ports_to_follow(problem),
                          .follows_stuck = rules.even ? held_in_compute(problem) != RoleSet{}
                                                      : goes_by_transfer(problem)};
@@ -205,13 +223,24 @@ BypassChoices list_bypasses(const Problem& problem, const ResolvedRules& rules) 
   for (int o = 0; o < std::ssize(problem.layer.operands); ++o) {
     std::vector<BypassChoice> own;
     BypassBuilder builder(problem, o, pricer, bypasses);
-    for (const std::vector<int>& memories : choices_of(problem, rules, o)) {
+    std::vector<std::vector<int>> choices = choices_of(problem, rules, o);
+    if (samples) choices = sample_of(std::move(choices));
+    for (const std::vector<int>& memories : choices) {
       own.push_back(builder.build(memories));
     }
     bypasses.of.push_back(std::move(own));
   }
   bypasses.overheads = pricer.overheads();
   return bypasses;
+}
+
+BypassCount count_bypasses(const Problem& problem, const ResolvedRules& rules) {
+  BypassCount count;
+  for (int o = 0; o < std::ssize(problem.layer.operands); ++o) {
+    const auto own = static_cast<double>(choices_of(problem, rules, o).size());
+    count = {count.apart + own, count.together * own};
+  }
+  return count;
 }
 
 double count_choices(const BypassChoices& bypasses) {

@@ -64,7 +64,14 @@ struct BypassChoices {
 DimensionSet counted_in_full(const Problem& problem, int operand);
 
 // Throws Infeasible when the rules leave an operand no bypass choice.
-BypassChoices list_bypasses(const Problem& problem, const ResolvedRules& rules);
+// A sample keeps an operand's optional memories at even intervals.
+BypassChoices list_bypasses(const Problem& problem, const ResolvedRules& rules, bool samples);
+
+struct BypassCount {
+  double apart = 0;     // The sum over the operands.
+  double together = 1;  // The product.
+};
+BypassCount count_bypasses(const Problem& problem, const ResolvedRules& rules);
 
 // Of one bypass choice for each operand.
 double count_choices(const BypassChoices& bypasses);

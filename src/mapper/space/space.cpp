@@ -117,12 +117,12 @@ void find_groups(Space& space) {
 
 }  // namespace
 
-Space::Space(const MapRequest& request, const MapOptions& options, Places lanes)
+Space::Space(const MapRequest& request, const MapOptions& options, Breadth breadth)
     : problem(request.problem),
-      places(lanes),
+      places(breadth.places),
       constraints(request.constraints),
       rules(resolve_rules(problem, constraints)),
-      bypasses(list_bypasses(problem, rules)),
+      bypasses(list_bypasses(problem, rules, breadth.samples_bypasses)),
       utilization_exponent(options.objective == Objective::wart ? options.utilization_exponent
                                                                 : 0) {
   by_transfer = goes_by_transfer(problem);
@@ -150,6 +150,10 @@ Space::Space(const MapRequest& request, const MapOptions& options, Places lanes)
     dimension_unrollings.push_back(unroll_dimension(*this, d));
   }
   for (const DimensionGroup& group : groups) unrollings.push_back(unroll_group(*this, group));
+}
+
+BypassCount count_bypasses(const MapRequest& request) {
+  return count_bypasses(request.problem, resolve_rules(request.problem, request.constraints));
 }
 
 bool Space::pads(const Link& link, int dimension) const {

@@ -27,10 +27,15 @@ struct Position {
 // Where lanes may stand. A search of the usual places is quick, but proves nothing.
 enum class Places : std::uint8_t { all, usual };
 
+// How much of the space is searched. Less than all of it gives answers, and no proof.
+struct Breadth {
+  Places places = Places::all;
+  bool samples_bypasses = false;
+};
+
 // The mapping space of one request, and all that the search derives from it once.
 struct Space {
-  explicit Space(const MapRequest& request, const MapOptions& options = {},
-                 Places lanes = Places::all);
+  explicit Space(const MapRequest& request, const MapOptions& options = {}, Breadth breadth = {});
   Space(const Space&) = delete;
   Space& operator=(const Space&) = delete;
 
@@ -72,6 +77,7 @@ struct Space {
   Strategy strategy;
 
   bool uses(Bound bound) const { return strategy.bounds.uses(bound); }
+  bool eager() const { return strategy.bounds.eager(); }
   bool counted(Bound bound, bool pruned) const { return strategy.bounds.counted(bound, pruned); }
 
   int operands() const { return static_cast<int>(problem.layer.operands.size()); }
@@ -113,5 +119,8 @@ struct Space {
            (upwards ? array.reduction : array.multicast);
   }
 };
+
+// Without the work of listing them.
+BypassCount count_bypasses(const MapRequest& request);
 
 }  // namespace tilewright::mapper

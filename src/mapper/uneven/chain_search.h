@@ -10,9 +10,10 @@
 #include <array>
 #include <vector>
 
-#include "mapper/bounds/lookahead.h"
+#include "mapper/bounds/joint_bound.h"
 #include "mapper/bounds/transfer_bound.h"
 #include "mapper/driver/mark_search.h"
+#include "mapper/uneven/gates.h"
 
 namespace tilewright::mapper {
 
@@ -26,8 +27,12 @@ class ChainSearch final : public MarkSearch {
                      const UnrollingBound& unrolling_bound, Pruner& pruner) override;
   void run(std::span<const int> bypasses, const CapacityExcess& excesses) override;
 
+  void resume(std::span<const int> bypasses, const CapacityExcess& excesses,
+              const Bookmark& from) override;
+  Bookmark bookmark() const override { return trail_.bookmark(); }
+
   // The rest of run(), for a partial nest that has just started.
-  void complete();
+  void complete(const Bookmark& from = {});
 
  private:
   // What the move before did.
@@ -42,7 +47,6 @@ class ChainSearch final : public MarkSearch {
     const Slot* slot = nullptr;
     const Past* past = nullptr;
     int first_loop = 0;
-    const CostCheck* too_dear = nullptr;
     int slide = -1;          // The dimension along which the mark slides.
     bool must_grow = false;  // Unless it slides.
     bool forks = false;      // Once the ignored dimensions have grown.
@@ -60,21 +64,37 @@ class ChainSearch final : public MarkSearch {
     Counts counts;
   };
 
+  // What is known of a move's cost so far.
+  struct Look {
+    const CostCheck& too_dear;
+    bool is_current = false;  // It comes from a look ahead at the present tile.
+  };
+
+  int kind_of(int question) const;
+  bool may_probe(const Move& move) const;
+  bool probe(const Move& move);
+  bool mirrors_so_far(int group) const;
+  bool is_mirror_image() const;
+  template <class Search>
+  void unless_jointly_pruned(const CostVector& bound, int kind, Search search);
+  const HoldRule& rule_of(const Slot& slot) const;
   bool due(int operand, int loop) const;
   bool any_due() const;
   void pin(int loop);
   bool shapes_prune(const Move& move, int step) const;
   void descend(const Past& past);
   void start_moves(int operand, const Past& past);
-  void fork(Move move);
-  void cross_sequence(Move move, DimensionSet sequence, int dimension);
-  void begin(Move move, DimensionSet dimensions);
+  void fork(Move move, Look look);
+  void cross_sequence(Move move, Look look, DimensionSet sequence, int dimension);
+  void begin(Move move, Look look, DimensionSet dimensions);
   Counts counts_so_far(const Move& move, int step, int except) const;
-  void grow(const Move& move, int step);
-  void take_options(const Move& move, int step, std::size_t first, std::size_t end, bool rising);
+  void grow(const Move& move, Look look, int step);
+  void take_options(const Move& move, Look look, int step, std::size_t first, std::size_t end,
+                    bool rising);
   bool lifts_the_mark_below(const Move& move, int dimension, const TileStep& tile_step) const;
   bool wants(const TileStep& tile_step, std::uint8_t gains) const;
-  void slide(const Move& move);
+  void slide(const Move& move, Look look);
+  void take_slides(const Move& move, Look look, std::size_t first, std::size_t end);
   void slide_marks(const Move& move, int operand, const SlideAlong& along);
   void place(const Move& move);
   Past past_of(const Move& move) const;
@@ -84,6 +104,12 @@ class ChainSearch final : public MarkSearch {
   const Space& space_;
   Lookahead& lookahead_;
   TransferBound transfers_;
+  JointBound joint_;
+  Gates gates_;
+  Trail trail_;
+  bool may_probe_ = false;
+  int probes_ = 0;  // Under way, one inside the other.
+  bool probe_has_ended_ = false;
   std::vector<Option> options_;  // Of the steps under way, each from its largest down.
   bool pins_marks_ = !space_.constraints.marks.empty();
   DimensionSet sequential_ = 0;

@@ -66,29 +66,46 @@ class CostCheck {
   CostCheck(const PartialNest& nest, const Slot& slot)
       : nest_(nest),
         slot_(slot),
-        cycles_(nest.scorer().cycles(nest.bound())),
-        energy_(nest.bound().energy() + nest.scorer().leakage * cycles_),
-        covered_(slot.capacity_level < 0 ? 0 : nest.capacity_excess(slot.capacity_level).energy()),
-        energy_decides_(nest.scorer().objective == Objective::energy &&
-                        nest.scorer().leakage == 0) {}
+        energy_decides_(nest.scorer().objective == Objective::energy && nest.scorer().leakage == 0),
+        covered_(slot.capacity_level < 0 ? CostVector{}
+                                         : nest.capacity_excess(slot.capacity_level)) {
+    set_bound(nest.bound());
+  }
+
+  // After a look ahead, in which the link moved `counts`. What that found of the other marks
+  // holds for every larger tile and all greater counts, so these need no look of their own.
+  CostCheck(const CostCheck& before, const CostVector& bound, const Counts& counts)
+      : CostCheck(before) {
+    covered_.raise_to(excess(counts));
+    set_bound(bound);
+  }
 
   bool operator()(const Counts& counts) const {
     Pruner& pruner = nest_.pruner();
     pruner.tick();
-    const double excess = slot_.excess_energy(counts);
-    const double energy = energy_ + std::max(0.0, excess - covered_);
+    const double energy = energy_ + std::max(0.0, slot_.excess_energy(counts) - covered_.energy());
     if (pruner.prunes(nest_.scorer().score(energy, cycles_))) return true;
     if (energy_decides_ && !pruner.prunes({energy, kInfinity})) return false;
-    return nest_.prunes(nest_.bound_with(slot_, counts));
+    return nest_.prunes(bound_ + (excess(counts) - covered_).raise_to({}));
   }
 
  private:
+  CostVector excess(const Counts& counts) const {
+    return slot_.link->lower_bound(counts, slot_.context) - slot_.lower_bound;
+  }
+  void set_bound(const CostVector& bound) {
+    bound_ = bound;
+    cycles_ = nest_.scorer().cycles(bound);
+    energy_ = bound.energy() + nest_.scorer().leakage * cycles_;
+  }
+
   const PartialNest& nest_;
   const Slot& slot_;
-  double cycles_;
-  double energy_;
-  double covered_;  // So much of the link's excess is in the capacity bound.
   bool energy_decides_;
+  CostVector covered_;  // So much of the link's excess is in the bound.
+  CostVector bound_;
+  double cycles_ = 0;
+  double energy_ = 0;
 };
 
 }  // namespace tilewright::mapper

@@ -4,6 +4,7 @@
 
 #include "mapper/space/admission.h"
 #include "mapper/uneven/interleaving_search.h"
+#include "mapper/uneven/lane_places.h"
 #include "model/traffic/traffic.h"
 
 namespace tilewright::mapper {
@@ -190,14 +191,6 @@ const GroupShapes& PartialNest::shapes_at(int slot, int group) const {
       slid ? Slide{space_.positions[own.slide.member].member, own.slide.factor} : Slide{});
 }
 
-CostVector PartialNest::bound_with(const Slot& slot, const Counts& counts) const {
-  const CostVector excess =
-      (slot.link->lower_bound(counts, slot.context) - slot.lower_bound).raise_to({});
-  if (slot.capacity_level < 0) return bound() + excess;
-  return total_ + CostVector(excess).raise_to(capacity_excess_[slot.capacity_level]) +
-         capacity_excess_[1 - slot.capacity_level];
-}
-
 // A whole dimension group has the fewest and longest rows, unless its box has gaps.
 CostVector PartialNest::bound_with_shapes(const Slot& slot, std::uint32_t open) const {
   Counts counts;
@@ -223,7 +216,7 @@ CostVector PartialNest::bound_with_shapes(const Slot& slot, std::uint32_t open) 
   return bound;
 }
 
-void PartialNest::place(int operand, const SlideAlong& slide) {
+void PartialNest::place(int operand, const SlideAlong& slide, const Counts* least) {
   const int index = next_[operand]++;
   Slot& slot = slots_[index];
   placed_.push_back({index, total_, capacity_excess_, free_[slot.store], free_[output_top_store_],
@@ -242,6 +235,7 @@ void PartialNest::place(int operand, const SlideAlong& slide) {
                                         : sliding(slot, slide.dimension, *slide.tile_step).least;
   slot.counts = {};
   for (int s = 0; s < std::ssize(tiles_); ++s) slot.counts *= counts_at(index, s);
+  if (least != nullptr) slot.counts = *least;
   const bool partial = slot.link->widths(slot.counts, unrolling_bound_->measures.outputs) == 2;
   const CostVector excess = slot.link->lower_bound(slot.counts, slot.context) - slot.lower_bound;
   total_.add(excess);
@@ -309,7 +303,7 @@ void PartialNest::stop_held_sums(NestOutline& outline) const {
   if (stop != outline.loops.begin() + end) std::rotate(first, stop, stop + 1);
 }
 
-void PartialNest::finish() {
+NestOutline PartialNest::outline() const {
   const Problem& problem = space_.problem;
   NestOutline outline{.loops = loops_, .unrolled = unrolled_};
   for (const bool sequential : {false, true}) {
@@ -325,16 +319,28 @@ void PartialNest::finish() {
       outline.marks.push_back({slot.operand, memory, slot.loops_below, slot.slides});
   }
   if (space_.spills_to_gain && order_ == nullptr) stop_held_sums(outline);
-  search_interleavings(*this, outline, [&] { score(outline); });
+  return outline;
 }
 
-void PartialNest::score(NestOutline outline) {
+void PartialNest::finish() {
+  NestOutline own = outline();
+  search_interleavings(*this, own, [&] { score(own); });
+}
+
+Score PartialNest::finish_as_usual() {
+  NestOutline own = outline();
+  const LanePlaces places(*this, own.loops);
+  for (int d = 0; d < space_.dimensions(); ++d) own.interleavings.push_back(places.usual(d));
+  return score(std::move(own));
+}
+
+Score PartialNest::score(NestOutline outline) {
   pruner_->tick(kTuning.work_of_scoring);
   const Problem& problem = space_.problem;
   const bool ordered = order_ != nullptr && start_order(outline);
   Nest nest = write_nest(space_, outline);
   Traffic traffic = count_traffic(problem, nest);
-  if (!admits(space_, traffic)) return;
+  if (!admits(space_, traffic)) return {};
   if (ordered) {
     order_->hope(summarize_links(problem, nest, traffic), static_cast<double>(traffic.steps));
     order_->settle();
@@ -342,7 +348,9 @@ void PartialNest::score(NestOutline outline) {
     nest = write_nest(space_, outline);
   }
   const LayerCost cost = price(problem, nest, std::move(traffic));
-  pruner_->offer(score_of(space_, scorer_, cost), nest);
+  const Score own = score_of(space_, scorer_, cost);
+  pruner_->offer(own, nest);
+  return own;
 }
 
 }  // namespace tilewright::mapper

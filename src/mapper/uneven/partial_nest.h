@@ -76,6 +76,7 @@ class PartialNest {
   const Slot& slot(int index) const { return slots_[index]; }
   int next_slot(int operand) const { return next_[operand]; }
   int end_slot(int operand) const { return end_[operand]; }
+  int placed() const { return static_cast<int>(placed_.size()); }
   bool finished() const { return placed_.size() == slots_.size(); }
 
   bool overgrown() const { return all_tables_.overgrown(); }
@@ -129,8 +130,8 @@ class PartialNest {
   const Counts& counts_at(int slot, int group) const;
   const GroupShapes& shapes_at(int slot, int group) const;
 
-  // Places an operand's next mark above the loops so far.
-  void place(int operand, const SlideAlong& slide = {});
+  // Places an operand's next mark above the loops so far. With `least`, it counts as moving that.
+  void place(int operand, const SlideAlong& slide = {}, const Counts* least = nullptr);
   void take_back();
 
   const CostVector& total() const { return total_; }  // Placed costs and the others' lower bounds.
@@ -140,16 +141,16 @@ class PartialNest {
   }
   double free(int store) const { return free_[store]; }
   CostVector bound() const { return total_ + capacity_excess_[0] + capacity_excess_[1]; }
-  // What the bound would be if a slot's link moved at least `counts`.
-  CostVector bound_with(const Slot& slot, const Counts& counts) const;
-  // bound_with() and its transfer overhead, were the mark to have the present tiles of all but
-  // `open` dimension groups.
+  // The bound with a slot's link and its transfer overhead, were the mark to have the present tiles
+  // of all but `open` dimension groups.
   CostVector bound_with_shapes(const Slot& slot, std::uint32_t open) const;
   bool prunes(const CostVector& bound) const { return pruner_->prunes(scorer_.score(bound)); }
 
   // With every mark placed: adds the loops that remain, and offers the nest wherever its lanes
   // may best stand.
   void finish();
+  // The same with the lanes in their usual places alone. Infinite where that does not fit.
+  Score finish_as_usual();
 
  private:
   struct Undo {
@@ -167,7 +168,8 @@ class PartialNest {
   void stop_held_sums(NestOutline& outline) const;
   CostVector overhead_at(int slot);
   bool start_order(NestOutline& outline);
-  void score(NestOutline outline);
+  NestOutline outline() const;
+  Score score(NestOutline outline);
 
   const Space& space_;
   TileTables& all_tables_;
