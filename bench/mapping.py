@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from measure import Row, Run, measure, proof_of, run_once, write_network
-from planning import shared_files
 
 OBJECTIVES = ("energy", "cycles", "edp")
 MOST_MB = 100
@@ -55,12 +54,6 @@ def nearly_proven(case: str, run: Run) -> Row:
         quality += f"; baseline {proof_of(baseline)[0]}; energy {change:+.3%}"
         met = met and run.cpu_s <= baseline.cpu_s / 4
     return Row(case, run, quality, 10, 500, met)
-
-
-def interstellar() -> Iterator[Row]:
-    for chip in shared_files("peers/interstellar/arch/3_level_mem_baseline_asic.json"):
-        run = run_once(["map", "resnet18", "--arch", str(chip), "--objective", "energy"])
-        yield nearly_proven("resnet18 on Interstellar's baseline", run)
 
 
 def start_up() -> Iterator[Row]:

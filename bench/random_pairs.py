@@ -7,15 +7,18 @@ import random
 import statistics
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from mapping import OBJECTIVES
-from measure import Row, Run, run_once
+from measure import COMMAND, Row, Run, first_run, run_once
 
 PAIRS = int(os.environ.get("PAIRS", "1000"))
+FIRST_SEED = 10_000  # The mapper was tuned on seeds below 800.
 SECONDS = 1
-LEAST_PROVEN = 0.99
+SOON = 0.2
+MOST_EXCESS = 0.01
 WIDEST_GAP = 0.05
 
 Spec = dict[str, Any]
@@ -94,39 +97,69 @@ def write_pair(seed: int, folder: Path) -> list[str]:
     layer, chip = folder / f"layer{seed}.json", folder / f"chip{seed}.json"
     layer.write_text(json.dumps({"layers": [{"name": "layer"} | random_layer(rng)]}))
     chip.write_text(json.dumps(random_chip(rng)))
-    return ["map", str(layer), "--arch", str(chip), "--time-limit", str(SECONDS)]
+    return ["map", str(layer), "--arch", str(chip)]
+
+
+def search_of(run: Run) -> Spec:
+    search: Spec = run.result["total"]["search"]
+    return search
 
 
 def is_proven(run: Run) -> bool:
-    return bool(run.result["total"]["search"]["proven"])
+    return bool(search_of(run)["proven"])
 
 
-def summary(case: str, runs: list[Run]) -> Row:
-    """It has the figures of the slowest run."""
-    proven = sum(map(is_proven, runs)) / len(runs)
-    stated = [run.result["total"]["search"]["gap"] for run in runs if not is_proven(run)]
-    gaps = [math.inf if gap is None else gap for gap in stated]
+def gap_of(run: Run) -> float:
+    gap: float | None = search_of(run)["gap"]
+    return math.inf if gap is None else gap
+
+
+def proofs(case: str, runs: list[Run]) -> Row:
+    """It has the figures of the slowest run. The target needs a baseline."""
+    unproven = [run for run in runs if not is_proven(run)]
+    ties = sum(gap_of(run) == 0 for run in unproven)
+    median = statistics.median(run.cpu_s for run in runs)
+    quality = f"{len(unproven)} unproven, {ties} of them only in the tie; median {median:.3f} s"
+    met = True
+    if baselines := [run.baseline for run in runs if run.baseline]:
+        before = sum(not is_proven(run) for run in baselines)
+        median = statistics.median(run.cpu_s for run in baselines)
+        quality += f"; baseline {before}, {median:.3f} s"
+        met = 2 * len(unproven) <= before
+    slowest = replace(max(runs, key=lambda run: run.wall_s), baseline=None)
+    return Row(case, slowest, quality, quality_met=met)
+
+
+def hard_rows(case: str, hard: list[tuple[list[str], Run]]) -> Iterator[Row]:
+    """Of the pairs that a second leaves unproven: their early answers, and their last gaps.
+
+    More work never widens a gap, so only the wide ones get the default budget.
+    """
+    excesses: list[float] = []
+    gaps: list[float] = []
+    for command, run in hard:
+        soon = first_run([COMMAND, *command, "--json", "--time-limit", str(SOON)])
+        last = first_run([COMMAND, *command, "--json"]) if gap_of(run) >= WIDEST_GAP else run
+        best = min(search_of(own)["value"] for own in (soon, last, run, run.baseline) if own)
+        excesses.append(search_of(soon)["value"] / best - 1)
+        gaps.append(gap_of(last))
+    nothing = Run(0, 0, 0, None)
+    mean = statistics.mean(excesses)
+    quality = f"{mean:.2%} above the best known on average, {max(excesses):.1%} at worst"
+    yield Row(f"{case} at {SOON} s", nothing, quality, quality_met=mean <= MOST_EXCESS)
     wide = sum(gap >= WIDEST_GAP for gap in gaps)
-    median = statistics.median(run.wall_s for run in runs)
-    return Row(
-        case,
-        max(runs, key=lambda run: run.wall_s),
-        f"{proven:.1%} proven, {gaps.count(0)} more but for the tie, {wide} gaps over "
-        f"{WIDEST_GAP:.0%}, widest {max(gaps, default=0):.0%}, median {median:.3f} s",
-        quality_met=proven >= LEAST_PROVEN and wide == 0,
-    )
+    quality = f"{wide} gaps of {WIDEST_GAP:.0%} or more, widest {max(gaps):.1%}"
+    yield Row(f"{case} in the end", nothing, quality, quality_met=wide == 0)
 
 
 def tail() -> Iterator[Row]:
-    """What one thread leaves unproven is run again on two. $PAIRS sets how many there are."""
+    """On one thread. $PAIRS sets how many there are, and $OBJECTIVE picks one objective."""
     with tempfile.TemporaryDirectory() as folder:
-        pairs = [write_pair(seed, Path(folder)) for seed in range(PAIRS)]
-        for objective in OBJECTIVES:
-            commands = [[*pair, "--objective", objective, "--threads"] for pair in pairs]
-            alone = [run_once([*command, "1"]) for command in commands]
-            yield summary(f"{PAIRS} pairs {objective}, 1 thread", alone)
-            together = [
-                run if is_proven(run) else run_once([*command, "2"])
-                for command, run in zip(commands, alone, strict=True)
-            ]
-            yield summary(f"{PAIRS} pairs {objective}, 2 threads", together)
+        pairs = [write_pair(FIRST_SEED + n, Path(folder)) for n in range(PAIRS)]
+        for objective in os.environ.get("OBJECTIVE", " ".join(OBJECTIVES)).split():
+            commands = [[*pair, "--objective", objective, "--threads", "1"] for pair in pairs]
+            runs = [run_once([*command, "--time-limit", str(SECONDS)]) for command in commands]
+            yield proofs(f"{PAIRS} pairs {objective}", runs)
+            hard = [pair for pair in zip(commands, runs, strict=True) if not is_proven(pair[1])]
+            if hard:
+                yield from hard_rows(f"{len(hard)} unproven", hard)

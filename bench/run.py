@@ -7,8 +7,10 @@ from functools import partial
 import constraints
 import exploring
 import growth
+import interstellar
 import mapping
 import planning
+import python_calls
 import random_pairs
 import scheduling
 import single_layers
@@ -20,7 +22,7 @@ SUITES: dict[str, Callable[[], Iterator[Row]]] = {
     "free": mapping.free_unrolling,
     "even": mapping.even_mappings,
     "hard": mapping.hard_case,
-    "interstellar": mapping.interstellar,
+    "interstellar": interstellar.shipped_chips,
     "start-up": mapping.start_up,
     "threads": mapping.two_threads,
     "tail": random_pairs.tail,
@@ -40,6 +42,8 @@ SUITES: dict[str, Callable[[], Iterator[Row]]] = {
     "accelforge": scheduling.against_accelforge,
     "explore": exploring.sweeps,
     "growth": growth.more_layers,
+    "equal": growth.equal_layers,
+    "python": python_calls.functions,
     "large-file": growth.large_file,
 }
 
