@@ -92,10 +92,13 @@ void Pruner::cut() {
 }
 
 // A dive may have passed over an earlier equal, and so may a pass whose cutoff is lower. Neither
-// claims its place.
-void Pruner::offer(const Score& score, const Nest& nest) {
+// claims its place. Nor does a nest that beats its bound, as where the compute unit holds a sum
+// beyond its mark: a search that already knows an equal never meets it there.
+void Pruner::offer(const Score& score, const Nest& nest, const Score& bound) {
   if (score.first >= limits_.cutoff) return;
-  const bool claims = !pass_.divisors && rank(score) < pass_.cutoff * (1 - 2 * kRounding);
+  const Cutoff beside_an_equal({score.first, pass_.ties ? score.second : kInfinity}, 0, 0, true);
+  const bool claims = !pass_.divisors && rank(score) < pass_.cutoff * (1 - 2 * kRounding) &&
+                      !beside_an_equal.prunes(bound);
   incumbent_.offer(pass_.ties ? score : Score{score.first, 0},
                    claims ? place_ : Place{Incumbent::kNowhere}, nest);
   refresh();

@@ -134,7 +134,8 @@ class Pruner {
   // Ends that. True if it had given up.
   bool resume();
   double best() const { return best_.score.first; }
-  void offer(const Score& score, const Nest& nest);
+  // `bound` is what the search took the nest to cost at least.
+  void offer(const Score& score, const Nest& nest, const Score& bound = {0, 0});
   void abandon(double bound) { limits_.abandoned = std::min(limits_.abandoned, bound); }
 
   // Counts a node. Throws Interrupted when the budget is spent, but not before a first answer.

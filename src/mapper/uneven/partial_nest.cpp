@@ -349,7 +349,7 @@ Score PartialNest::score(NestOutline outline) {
   }
   const LayerCost cost = price(problem, nest, std::move(traffic));
   const Score own = score_of(space_, scorer_, cost);
-  pruner_->offer(own, nest);
+  pruner_->offer(own, nest, scorer_.score(bound()));
   return own;
 }
 
