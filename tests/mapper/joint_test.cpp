@@ -167,6 +167,30 @@ TEST(Ties, DoNotDependOnWhenAnEqualIsKnown) {
   EXPECT_EQ(map(false), map(true));
 }
 
+// The budget pays for a few listings of all bypass choices, and the sample needs almost none of it.
+TEST(DeepHierarchy, GoesOnToAllChoicesOnceTheSampleIsExhausted) {
+  Random random(0);
+  const Layer layer{.name = "product",
+                    .dimensions = {{"k", 4}, {"c", 2}, {"t", 2}},
+                    .operands = {{"O", Role::output, {{{{0}}}, {{{2}}}}},
+                                 {"W", Role::weight, {{{{0}}}, {{{1}}}}},
+                                 {"I", Role::input, {{{{1}}}, {{{2}}}}}}};
+  Architecture chip =
+      random_chip(random, {.most_memories = 1, .most_arrays = 0, .assumptions = false});
+  for (int m = 1; m <= 8; ++m) {
+    Memory memory = std::get<Memory>(chip.levels.front());
+    memory.name = "buffer" + std::to_string(m);
+    chip.levels.insert(chip.levels.begin() + m, memory);
+  }
+  grade(random, chip);
+  const MapRequest request{make_problem(layer, chip)};
+  const double listing = count_bypasses(request).apart * kTuning.budget_per_bypass;
+  Budget budget(std::nullopt, static_cast<std::int64_t>(kTuning.listings_per_turn * listing),
+                nullptr);
+  const MapOptions options{.objective = Objective::energy, .threads = 1, .budget = &budget};
+  EXPECT_TRUE(map_layers({&request, 1}, options).front().proven);
+}
+
 struct LeafResult {
   std::string nest;  // Empty if none fits.
   int pieces = 1;

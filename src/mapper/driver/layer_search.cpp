@@ -18,7 +18,9 @@ LayerSearch::LayerSearch(const MapRequest& request, const MapOptions& options)
 void LayerSearch::advance(Budget& turn, const std::function<void()>& heartbeat, bool pressed) {
   if (sample_ == nullptr) return whole_->advance(turn, heartbeat, pressed);
   const double listing = count_.apart * kTuning.budget_per_bypass;
-  const bool affords = turn.left() > kTuning.listings_per_turn * listing;
+  // Once the sample is exhausted, the turn has no other use.
+  const bool affords =
+      turn.left() > (sample_->finished() ? 1 : kTuning.listings_per_turn) * listing;
   Budget share = turn.share(affords ? 0.5 : 1);
   sample_->advance(share, heartbeat, true);
   if (!affords && sample_->has_answer() && whole_ == nullptr) return;
