@@ -71,7 +71,8 @@ void constrain(Random& random, MapRequest& request) {
   for (int n = random.percent(10) ? random.between(1, 2) : 0; n > 0; --n)
     constraints.loops.push_back({dimension(), random.between(1, 2), random.between(2, 4)});
   if (!problem.arrays.empty() && random.percent(20)) {
-    ArrayRule& rule = constraints.arrays.emplace_back(random.one_of(problem.arrays).name);
+    ArrayRule& rule =
+        constraints.arrays.emplace_back(ArrayRule{random.one_of(problem.arrays).name});
     if (random.percent(50)) rule.allow = {dimension(), dimension()};
     if (random.percent(30)) rule.least_utilization = 0.5;
     if (random.percent(30)) rule.most_dimensions = 1;
