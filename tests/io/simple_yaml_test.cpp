@@ -66,8 +66,15 @@ std::string library_events(std::string_view text) {
 const std::vector<std::string> kSimple{
     "# top\na: 1 # one\n\nb:\n  c: x y\n  # inner\n  d:\ne: ~\n'f g' : \"h: #\"\n",
     "a:\n- 1\n-   - I2, tl\n    - -3\n- k: v\n  l:\n  - m\n-\n  n: o:p#q\nb: µ",
-    "- &x\n  a: &y [1,500, 'z', ]\n- &z {<<: *x, b: *y}\n- c: &w\n    - *z\n  d:\n    [&v e,\n "
-    "*v]\n",
+    R"(- &x
+  a: &y [1,500, 'z', ]
+- &z {<<: *x, b: *y}
+- c: &w
+    - *z
+  d:
+    [&v e,
+ *v]
+)",
     "{\"a\":1, \"b\": [true, null, {}],\n  \"c\": {\n    \"d\": -1.5e3\n  },\n e: \"\"}\n",
     "  a:\n    b\n  c: [\n  d\n\n  # e\n  ]\n  f: &g 'h\\'\n",
 };
