@@ -66,14 +66,16 @@ class Interrupt : public CommandTest {
 };
 
 TEST_F(Interrupt, APageListsTheDoublingsThatWereLeft) {
-  const Json result = interrupted("map resnet18 --arch chip.yaml --html map.html");
+  const Json result =
+      interrupted("map resnet18 --objective energy --arch chip.yaml --html map.html");
   EXPECT_EQ(result["total"]["macs"], 1'814'073'344);
   EXPECT_EQ(result["finding"]["doublings"].back()["reason"], "not tried after Ctrl-C");
   EXPECT_THAT(read("map.html"), HasSubstr("</html>"));
 }
 
 TEST_F(Interrupt, DataflowsAreRankedAsTheyStand) {
-  const Json result = interrupted("dataflows resnet18 --layer layer2.conv1 --arch chip.yaml");
+  const Json result =
+      interrupted("dataflows resnet18 --layer layer2.conv1 --per-axis 2 --arch chip.yaml");
   EXPECT_GT(result["layers"][0]["dataflows"].size(), 10);
 }
 
