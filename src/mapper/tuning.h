@@ -58,13 +58,16 @@ struct Tuning {
   std::size_t open_nodes_to_share = 8;
 
   // The annealer.
-  std::int64_t work_before_annealing = 20'000;
+  std::int64_t work_before_annealing = 60'000;
   double gap_worth_annealing = 0.02;
   int tries_of_first_run = 1500;
   int tries_of_run = 6000;
   int tries_per_walker = 750;
-  int early_runs = 6;
-  double early_pause = 0.2;  // Between runs, over the work of one.
+  int early_runs = 7;
+  double narrow_gap = 0.03;
+  int narrow_delay = 3;
+  double first_pause = 1;  // Between runs, over the work of one.
+  double early_pause = 0.1;
   double late_pause = 12;
   double first_heat = 0.03;  // A step that costs this share more is taken one time in e.
   double last_heat = 0.002;

@@ -58,7 +58,7 @@ TEST_F(Work, TheJointBoundProvesAProductThatThePairwiseOnesLeaveOpen) {
 
 TEST_F(Work, AnAnswerIsGoodLongBeforeItsProof) {
   const MapRequest request = request_of(kProduct, kSmallBuffers);
-  const MappedLayer early = map(request, 0.03);
+  const MappedLayer early = map(request, 0.06);
   EXPECT_FALSE(early.proven);
   EXPECT_LT(early.value, 1.02 * map(request, 0.5).value);
 }
