@@ -161,7 +161,7 @@ bool Annealer::build(Plan& plan, double highest) {
       lowest = o;
       height = wish->height;
     }
-    steps_.push_back({lowest, nest_.slot(nest_.next_slot(lowest)).link,
+    steps_.push_back({nest_.slot(nest_.next_slot(lowest)).link,
                       static_cast<int>(nest_.loops().size()), nest_.placed()});
     place(plan, lowest);
     wanted = nest_.fits() && height_of(nest_.scorer().score(nest_.total())) <= highest;

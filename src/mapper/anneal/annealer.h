@@ -35,7 +35,6 @@ class Annealer {
 
   // One move of the nest that stands.
   struct Step {
-    int operand = 0;
     const PricedLink* link = nullptr;
     int loops = 0;  // Before it.
     int marks = 0;
@@ -66,8 +65,7 @@ class Annealer {
   bool started_ = false;  // The partial nest is that of the next two.
   Plan built_;
   std::vector<Step> steps_;
-  Scored best_;  // Of all runs.
-  int runs_ = 0;
+  Scored best_;          // Of all runs.
   bool checks_ = false;  // Bounds have misled a walk, so each step is scored in full.
 };
 
